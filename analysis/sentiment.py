@@ -1,0 +1,37 @@
+"""The report's chapter for a per-user study."""
+
+from collections.abc import Iterator, Sequence
+
+from analysis import sentiment_figures as figures
+from analysis import sentiment_tables as tables
+from analysis.figures import Plot
+from analysis.pairing import Family
+from analysis.searches import search_plots
+from analysis.store import Study
+from analysis.tables import Table
+
+
+def chapter(family: Family, earlier: Sequence[Study]) -> Iterator[Table | Plot | str]:
+    study, summary = family.base, family.base.summary
+    about = f"{summary['rows']:,} rows from {summary['users']} users, with {summary['features']:,} inputs."
+    if unscored := summary["unscored_users"]:
+        about += f" Not scored, having one class in the query ({len(unscored)}): {', '.join(unscored[:20])}."
+    if summary["sister"]:
+        about += f" The users of {summary['sister']} were added to every training set."
+    elif summary["settings"]["sister"]:
+        about += " No sister corpus was used."
+    yield about
+    yield tables.results(study)
+    yield figures.scores(study)
+    yield from tables.between_methods(study)
+    yield from tables.between_studies(study, earlier)
+    yield tables.by_fold(study)
+    yield from tables.by_modality(family)
+    yield from tables.ablations(family)
+    yield from figures.support_size(family)
+    yield tables.pooled(study)
+    yield from figures.neighbours(study)
+    yield figures.balance(study)
+    yield figures.optimism(study)
+    yield from search_plots(study, tables.method_note(study))
+    yield tables.by_user(study)

@@ -1,0 +1,83 @@
+"""A table of text, and its Markdown, LaTeX and CSV. Names stay text in each."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r'\texttt{"}',
+    "[": "{[}",  # after a line break, [ and * would be read as its options
+    "*": "{*}",
+}
+
+
+def with_interval(score: float, low: float, high: float, form: str = ".3f") -> str:
+    return f"{score:{form}} [{low:{form}}, {high:{form}}]"
+
+
+def safe_for_spreadsheets(table: pd.DataFrame) -> pd.DataFrame:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def defuse(cell: object) -> object:
+        risky = isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell)
+        return f"'{cell}" if risky and not re.fullmatch(r"[+-]\d+(\.\d+)?", str(cell)) else cell
+
+    texts = {name: table[name].map(defuse) for name in table.select_dtypes(exclude="number")}
+    return table.assign(**texts).rename(columns=defuse)
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # of its files
+    title: str
+    caption: str
+    cells: pd.DataFrame
+
+    def rows(self) -> list[list[str]]:
+        """The header, then the body."""
+        body = self.cells.astype(object).fillna("").to_numpy()
+        return [
+            [" ".join(str(cell).split()) for cell in row] for row in (self.cells.columns, *body)
+        ]
+
+    def markdown(self) -> str:
+        def escape(text: str) -> str:
+            return re.sub(r"([\\`*_<>|&$~!(])", r"\\\1", text)
+
+        header, *body = ["| " + " | ".join(map(escape, row)) + " |" for row in self.rows()]
+        rule = "|" + "---|" * self.cells.shape[1]
+        return "\n".join(
+            [f"**{escape(self.title)}.** {escape(self.caption)}", "", header, rule, *body, ""]
+        )
+
+    def latex(self) -> str:
+        def escape(text: str) -> str:
+            return text.translate(str.maketrans(LATEX))
+
+        header, *body = [" & ".join(map(escape, row)) + r" \\" for row in self.rows()]
+        return "\n".join(
+            [
+                r"% Needs \usepackage{booktabs,graphicx}",
+                r"\begin{table}\centering",
+                rf"\caption{{{escape(self.title)}. {escape(self.caption)}}}",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                rf"\begin{{tabular}}{{{'l' * self.cells.shape[1]}}}",
+                *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+                r"\end{tabular}}",
+                r"\end{table}",
+                "",
+            ]
+        )
+
+    def save(self, stem: Path) -> None:
+        stem.with_suffix(".md").write_text(self.markdown(), "utf-8")
+        stem.with_suffix(".tex").write_text(self.latex(), "utf-8")
+        safe_for_spreadsheets(self.cells).to_csv(stem.with_suffix(".csv"), index=False)

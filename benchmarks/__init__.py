@@ -1,0 +1,1 @@
+"""Our speed beside a plain implementation of the same work."""

@@ -1,0 +1,58 @@
+"""`--ablate`: the same study again, with one thing changed each time."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from search_spaces import check_names
+from trainables.errors import StudyError
+from trainables.request import Request
+from trainables.search.task import Task
+from trainables.sentiment.hazumi_source import RELEASES
+from trainables.sentiment.settings import Settings
+from trainables.sentiment.task import SentimentTask
+
+SUPPORT_SIZES = (2, 6, 10, 20)
+ADDITIONS = ("system_utterance", "target", "observers", "sister", "history", "personal")
+
+
+def variants(task: Task, request: Request) -> list[tuple[str, Request]]:
+    """A name and a request for each change that would make a difference to `task`."""
+    if not request.ablate:
+        return []
+    if not isinstance(task, SentimentTask):
+        raise StudyError("--ablate is for per-user studies")
+    changes = {
+        "modalities": _modalities(task),
+        "support": [
+            ("support", "first" if task.cohort.settings.support != "first" else "balanced")
+        ],
+        "support-size": [
+            ("support_size", n) for n in SUPPORT_SIZES if n != task.cohort.settings.support_size
+        ],
+        "adaptation": [("alpha", 0)] * any("alpha" in p for p in task.space.methods.values()),
+        "additions": list(_additions(task)),
+    }
+    check_names(request.ablate, ["all", *changes], "ablation")
+    return [
+        (f"{name}={value}", replace(request, overrides={**request.overrides, name: value}))
+        for group, entries in changes.items()
+        if {"all", group} & set(request.ablate)
+        for name, value in entries  # type: ignore[attr-defined]
+    ]
+
+
+def _modalities(task: SentimentTask) -> list[tuple[str, Any]]:
+    modalities = sorted({block.modality for block in task.cohort.blocks})
+    return [("modalities", modality) for modality in modalities if len(modalities) > 1]
+
+
+def _additions(task: SentimentTask) -> Iterator[tuple[str, Any]]:
+    """Each addition back at the paper's value, and the averaging down to one model."""
+    settings, paper = task.cohort.settings, Settings()
+    for name in ADDITIONS:
+        applies = task.dataset in RELEASES or name not in ("system_utterance", "sister")
+        if applies and getattr(settings, name) != getattr(paper, name):
+            yield name, getattr(paper, name)
+    if settings.top > 1:
+        yield "top", 1

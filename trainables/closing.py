@@ -1,0 +1,49 @@
+"""What the terminal shows when a study ends."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from analysis.tables import with_interval
+
+
+def print_closing(console: Console, summary: Mapping[str, Any]) -> None:
+    methods = summary["methods"]
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    columns = {
+        "held-out": lambda found: _score(found),
+        "paper's config": lambda found: _score(found.get("untuned")),
+        "published": lambda found: f"{found['published']:.3f}" if found.get("published") else "",
+        "best inner": lambda found: f"{found['best_inner_score']:.3f}" if found["trials"] else "",
+        "--test": lambda found: _score(found.get("test")),
+    }
+    shown = {name: cell for name, cell in columns.items() if any(map(cell, methods.values()))}
+    for name in ("method", *shown):
+        table.add_column(name, overflow="fold")
+    for name, found in methods.items():
+        table.add_row(name, *(cell(found) for cell in shown.values()))
+    synthetic = " (synthetic data)" * summary["synthetic"]
+    console.print(f"\n{summary['dataset']}{synthetic}: {summary['metric']}, with 95% intervals")
+    console.print(table, soft_wrap=False)
+    for name, found in methods.items():
+        if found["trials"]:
+            values = ", ".join(f"{k}={_short(v)}" for k, v in found["recommended"].items())
+            optimism = found["best_inner_score"] - found["score"]
+            console.print(f"{name}: recommended {values}")
+            console.print(f"  The best inner score less the held-out one is {optimism:+.3f}.")
+        if found["failed"]:
+            console.print(
+                f"  {found['failed']} of {found['trials']} trials failed: see MLflow's tag `reason`."
+            )
+    console.print()
+
+
+def _score(found: Mapping[str, Any] | None) -> str:
+    return with_interval(found["score"], *found["interval"]) if found else ""
+
+
+def _short(value: object) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)

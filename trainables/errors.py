@@ -1,0 +1,20 @@
+"""Problems that a user can fix, and how commands show them."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from search_spaces import SpaceError
+
+
+class StudyError(Exception):
+    """Bad input or a missing resource. The message is the whole story: no traceback is shown."""
+
+
+@contextmanager
+def short_errors() -> Iterator[None]:
+    """End a command with one line, in place of a traceback, when the user can fix the cause."""
+    try:
+        yield
+    except (StudyError, SpaceError, OSError) as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,75 @@
+"""Run a study from Python. The command line is a thin layer over `run_study`."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from rich.console import Console
+
+from analysis.store import database_file, resolve_uri
+from trainables.errors import StudyError
+from trainables.request import Request
+from trainables.search.cluster import connected
+from trainables.search.folder import default_path
+from trainables.search.task import Task
+
+
+@dataclass(frozen=True)
+class Results:
+    scores: pd.DataFrame  # a row for each method
+    tables: dict[str, pd.DataFrame]  # "trials", "predictions", and what else the task has
+    summary: dict[str, Any]  # as in summary.json
+    out: Path
+    run_id: str | None  # in MLflow; None if it was out of reach at the end
+
+
+def run_study(dataset: str, *, quiet: bool = False, **options: Any) -> Results:
+    """Run or resume a study. `options` are the fields of `Request`; bad input raises StudyError."""
+    request = Request(str(dataset), **options)
+    console = Console(quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    task, uri = _prepare(request), resolve_uri(request.tracking_uri)
+    for line in task.describe():
+        console.print(line)
+
+    # These take seconds to import, which a mistake in the request should not wait for.
+    from analysis.page import write_report
+    from trainables.ablations import variants
+    from trainables.closing import print_closing
+
+    ablations, out = variants(task, request), Path(request.out or default_path(task)).absolute()
+    with connected(request.address):
+        from trainables.search.driver import drive
+
+        finished = drive(task, request, out, uri, console)
+        runs = [finished.run_id]
+        for name, variant in ablations:
+            console.print(f"\nAblation: {name}")
+            runs.append(
+                drive(_prepare(variant), variant, out / "ablations" / name, uri, console).run_id
+            )
+    print_closing(console, finished.summary)
+    if all(runs):
+        console.print(f"Report: {write_report(uri, out, [run for run in runs if run])}")
+    console.print(f"Model:  {out / 'model'}\nTrials: {_how_to_browse(uri)}")
+    scores = pd.DataFrame.from_dict(finished.summary["methods"], orient="index")
+    return Results(scores, finished.tables, finished.summary, out, finished.run_id)
+
+
+def _prepare(request: Request) -> Task:
+    from trainables.sentiment.hazumi_source import RELEASES
+
+    if request.dataset not in ("demo", *RELEASES):
+        raise StudyError(f"unknown data set {request.dataset}")
+    from trainables.sentiment.setup import prepare
+
+    return prepare(request)
+
+
+def _how_to_browse(uri: str) -> str:
+    if uri.startswith("http"):
+        return uri
+    default = database_file(uri) == Path("mlflow.db").absolute()
+    store = "" if default else f" --backend-store-uri {shlex.quote(uri)}"
+    return f"MLFLOW_DISABLE_TELEMETRY=true mlflow ui{store}"

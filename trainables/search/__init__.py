@@ -1,0 +1,1 @@
+"""Ray Tune, Optuna and MLflow. Nothing here knows a model."""

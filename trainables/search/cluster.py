@@ -1,0 +1,45 @@
+"""Start a private Ray on this machine, or join a cluster."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from trainables.errors import StudyError
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[None]:
+    """With no address, here or in RAY_ADDRESS, Ray listens on loopback only and ends with us."""
+    address = address or os.environ.get("RAY_ADDRESS") or "local"
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        yield  # the caller's own Ray
+        return
+    # Ray binds every interface unless it believes itself to be on a laptop.
+    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0" if address == "local" else "1"
+    import ray
+    from ray._private import ray_constants
+
+    ray_constants.ENABLE_RAY_CLUSTER = address != "local"  # read on import, which may be past
+    warnings.filterwarnings("ignore", module=r"ray\.")
+    logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
+    on_sigterm = signal.getsignal(signal.SIGTERM)
+    try:
+        ray.init(
+            address,
+            include_dashboard=False,
+            log_to_driver=False,
+            logging_level=logging.CRITICAL,
+        )
+    except (ConnectionError, ValueError) as error:
+        raise StudyError(f"cannot reach Ray at {address}: {error}") from None
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own would exit without a word
+    try:
+        yield
+    finally:
+        ray.shutdown()

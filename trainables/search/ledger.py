@@ -1,0 +1,107 @@
+"""The record of finished trials: Optuna's journal, which is the truth that MLflow copies."""
+
+import os
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import optuna
+from optuna.storages.journal import JournalFileBackend, JournalStorage
+from optuna.trial import FrozenTrial, TrialState
+
+from search_spaces import Parameter
+from trainables.search.folder import Folder
+from trainables.search.task import Outcome, Search, Trial
+from trainables.search.waves import distributions
+
+STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
+
+
+class _HeldLock:
+    """The driver holds the folder's lock. Optuna's own would outlive a kill by 30 seconds."""
+
+    def acquire(self) -> bool:
+        return True
+
+    def release(self) -> None:
+        """Nothing was taken."""
+
+
+def open_journal(path: Path) -> JournalStorage:
+    """Optuna cannot append to a line that a crash or a full disk cut short, so drop it."""
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    if path.exists():
+        os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
+    return JournalStorage(JournalFileBackend(str(path), _HeldLock()))  # type: ignore[arg-type]
+
+
+class Ledger:
+    """One search's trials, in order. Each is one line of the journal: there whole, or not at all."""
+
+    def __init__(
+        self,
+        journal: JournalStorage,
+        folder: Folder,
+        search: Search,
+        parameters: Mapping[str, Parameter],
+    ) -> None:
+        self.search, self.parameters, self._folder = search, parameters, folder
+        self._key = f"{search.method}-{search.fold}".replace(":", "-").replace(" ", "-")
+        self._study = optuna.create_study(
+            storage=journal, study_name=str(search), direction="maximize", load_if_exists=True
+        )
+        self.count = len(self.history())
+
+    def history(self) -> list[FrozenTrial]:
+        return self._study.get_trials(deepcopy=False)
+
+    def trials(self) -> list[Trial]:
+        return [_thaw(frozen) for frozen in self.history()]
+
+    def append(self, trial: Trial) -> None:
+        assert trial.number == self.count
+        outcome = trial.outcome
+        searched = distributions(
+            {
+                name: p
+                for name, p in self.parameters.items()
+                if p.searched and p.offers(trial.config[name])
+            }
+        )
+        if outcome.predictions is not None:
+            self._folder.save(f"{self._key}/{trial.number}", {"validation": outcome.predictions})
+        self._study.add_trial(
+            optuna.trial.create_trial(
+                state=STATES[outcome.state],
+                value=outcome.score,
+                params={name: trial.config[name] for name in searched},
+                distributions=searched,
+                intermediate_values=outcome.curve,
+                user_attrs={
+                    "config": trial.config,
+                    "reason": outcome.reason,
+                    "started": trial.started,
+                    "seconds": trial.seconds,
+                    "host": trial.host,
+                },
+            )
+        )
+        self.count += 1
+
+    def with_predictions(self, trial: Trial) -> Trial:
+        predictions = self._folder.load(f"{self._key}/{trial.number}")["validation"]
+        return replace(trial, outcome=replace(trial.outcome, predictions=predictions))
+
+    def refit_name(self, chosen: Sequence[Trial]) -> str:
+        """A refit is stored under its choice, so more trials that change nothing cost nothing."""
+        return f"{self._key}/refit-{zlib.crc32(str([t.number for t in chosen]).encode()):08x}"
+
+
+def _thaw(frozen: FrozenTrial) -> Trial:
+    notes = frozen.user_attrs
+    state = next(name for name, known in STATES.items() if known == frozen.state)
+    outcome = Outcome(state, frozen.value, frozen.intermediate_values, reason=notes["reason"])  # type: ignore[arg-type]
+    return Trial(
+        frozen.number, notes["config"], outcome, notes["started"], notes["seconds"], notes["host"]
+    )

@@ -1,0 +1,117 @@
+"""How a study shares out the cluster: what one pack asks for, and how many trials it holds."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import ray
+import torch
+import yaml
+
+from trainables.errors import StudyError
+from trainables.search.task import Demand
+
+Resources = Mapping[str, float]
+
+MOST_PER_GPU = 4  # a fused pack keeps a card busy; more processes only cover each other's pauses
+USABLE = 0.85  # of a share: each process also holds a CUDA context
+NOMINAL_CARD = 16 * 2**30  # when Ray is told of a GPU that torch cannot see
+LAUNCHER_CONFIG = "~/ray_bootstrap_config.yaml"  # `ray up` leaves it on the head
+
+
+@dataclass(frozen=True)
+class Share:
+    cpus: int
+    gpus: float
+    pack: int
+    promised: int = 0  # slots on workers that the autoscaler can start
+
+    def slots(self, nodes: Sequence[Resources]) -> int:
+        def on(node: Resources) -> int:
+            by_cpu = int(node.get("CPU", 0) // self.cpus)
+            if not self.gpus:
+                return by_cpu
+            return min(by_cpu, int(node.get("GPU", 0)) * int(1 / self.gpus + 1e-6))
+
+        return sum(map(on, nodes))
+
+    def __str__(self) -> str:
+        cores = f"{self.cpus} CPU core{'s' * (self.cpus > 1)}"
+        return f"{self.gpus:.3g} GPU and {cores}" if self.gpus else cores
+
+
+def live_nodes() -> list[Resources]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def promised_nodes() -> list[Resources]:
+    """The workers that this cluster's autoscaler may start, up to its cap."""
+    path = Path(LAUNCHER_CONFIG).expanduser()
+    if os.environ.get("RAY_ADDRESS", "local") == "local" or not path.exists():
+        return []
+    config = yaml.safe_load(path.read_bytes())
+    nodes = [
+        kind.get("resources", {})
+        for kind in config["available_node_types"].values()
+        for _ in range(kind.get("max_workers", 0))
+    ]
+    return nodes[: config["max_workers"]]
+
+
+def uses_gpu(gpus_per_trial: float | None) -> bool:
+    if gpus_per_trial is None:
+        return any(node.get("GPU") for node in [*live_nodes(), *promised_nodes()])
+    return gpus_per_trial > 0
+
+
+def check_request(gpus_per_trial: float | None) -> None:
+    """Tune would wait for ever for a request that no node can meet."""
+    nodes = [*live_nodes(), *promised_nodes()]
+    least = Share(1, gpus_per_trial or 0, 1)
+    # A lab's machines declare nothing until they have joined.
+    if not least.slots(nodes) and all(nodes):
+        cpus, gpus = (sum(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU"))
+        raise StudyError(
+            f"each trial asks for {least} on one machine, but the cluster has, or can start, "
+            f"{gpus:g} GPUs and {cpus:g} CPU cores"
+        )
+
+
+def plan_share(demand: Demand, gpus_per_trial: float | None, patience: float) -> Share:
+    if uses_gpu(gpus_per_trial):
+        share = gpu_share(demand, _card_bytes(patience), gpus_per_trial)
+    else:
+        sizes = [int(node["CPU"]) for node in live_nodes() if node.get("CPU")]
+        share = Share(min(sizes, default=1) if demand.whole_machine else 1, 0, demand.cpu_pack)
+    return replace(share, promised=share.slots(promised_nodes()))
+
+
+def gpu_share(demand: Demand, card: int, fraction: float | None) -> Share:
+    """The smallest share that holds a full pack, or else the largest pack that the share holds."""
+    if fraction is None:
+        full = demand.base_bytes + demand.gpu_pack * demand.bytes_per_trial
+        sharers = min(max(int(card * USABLE // full), 1), MOST_PER_GPU)
+        fraction = math.floor(10_000 / sharers) / 10_000  # Ray counts in ten-thousandths
+    room = (card * fraction * USABLE - demand.base_bytes) // demand.bytes_per_trial
+    if room < 1:
+        needed = (demand.base_bytes + demand.bytes_per_trial) / USABLE
+        raise StudyError(
+            f"a trial needs about {needed / 2**30:.1f} GiB, but {fraction:g} of this GPU is "
+            f"{card * fraction / 2**30:.1f} GiB. Raise --gpus-per-trial, or use a larger card."
+        )
+    return Share(1, fraction, int(min(room, demand.gpu_pack)))
+
+
+def _card_bytes(patience: float) -> int:
+    """Asked on a worker, since the head may have no GPU. Asking also wakes the autoscaler."""
+
+    def measure() -> int:
+        cuda = torch.cuda
+        return cuda.get_device_properties(0).total_memory if cuda.is_available() else NOMINAL_CARD
+
+    try:
+        return int(ray.get(ray.remote(num_gpus=0.01)(measure).remote(), timeout=patience))
+    except ray.exceptions.GetTimeoutError:
+        raise StudyError(f"no GPU worker joined within {patience:.0f} s (see --wait)") from None

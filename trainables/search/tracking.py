@@ -1,0 +1,153 @@
+"""MLflow's copy of a study: an experiment per data set, a parent run, and a run per trial.
+
+Optuna's journal is the truth. Whatever MLflow missed is filled in from it, so an outage or a kill
+loses nothing. One thread writes, so a slow server never holds up the workers.
+"""
+
+import json
+import tempfile
+import time
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from mlflow.entities import Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
+
+from analysis.store import FORMAT, connect, database_file, every_run
+from trainables.errors import StudyError
+from trainables.search.jobs import reason
+from trainables.search.task import Findings, Search, Trial
+
+STATUSES = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
+
+
+class Tracker:
+    def __init__(self, uri: str, dataset: str) -> None:
+        self.uri, self.problem = uri, ""
+        self._writer = ThreadPoolExecutor(1)
+        self._runs: dict[tuple[str, str, str], tuple[str, bool]] = {}  # id, and whether it ended
+        try:
+            self._experiment = self._open_experiment(dataset)
+        except Exception as error:
+            raise StudyError(f"cannot use MLflow at {uri}. {reason(error)}") from None
+
+    def _open_experiment(self, name: str) -> str:
+        location = None
+        if database := database_file(self.uri):
+            database.parent.mkdir(parents=True, exist_ok=True)
+            location = database.with_name("mlartifacts").as_uri()
+            with FileLock(f"{database}.lock"):  # two studies may both find it empty
+                self._client = connect(self.uri)
+        else:
+            self._client = connect(self.uri)
+        try:
+            # Without this tag, the UI opens on its pages for language-model traces.
+            tags = {"mlflow.experimentKind": "custom_model_development"}
+            return str(self._client.create_experiment(name, location, tags))
+        except MlflowException:
+            if not (experiment := self._client.get_experiment_by_name(name)):
+                raise
+        if experiment.lifecycle_stage != "active":
+            raise StudyError(f"its experiment {name} is deleted: restore it, or use another store")
+        return str(experiment.experiment_id)
+
+    def begin(self, study: str, name: str, params: Mapping[str, Any]) -> None:
+        self._study = study
+        self._tags = {"mlflow.runName": name, "kind": "study", "format": str(FORMAT)}
+        self._params = params
+        self._writer.submit(self._attempt, self._read_back)
+
+    def log_trials(self, trials: Iterable[tuple[Search, Trial]]) -> None:
+        for search, trial in trials:
+            self._writer.submit(self._attempt, self._write_trial, search, trial)
+
+    def finish(
+        self, trials: Iterable[tuple[Search, Trial]], findings: Findings, out: Path
+    ) -> str | None:
+        """The study's run, or None if MLflow is out of reach."""
+        self._writer.submit(lambda: None).result()
+        if self.problem:
+            self.problem = ""
+            self._attempt(self._read_back)
+            for search, trial in trials:
+                self._attempt(self._write_trial, search, trial)
+        self._attempt(self._write_findings, findings, out)
+        return None if self.problem else self._parent
+
+    def close(self, status: str | None) -> None:
+        """Stop writing. A study that did not finish gives its run a last `status`."""
+        self._writer.shutdown(cancel_futures=True)
+        if status and hasattr(self, "_parent"):
+            self._attempt(self._client.set_terminated, self._parent, status)
+
+    def _attempt(self, write: Any, *arguments: Any) -> None:
+        """After one failure nothing is written until `finish` has read back what is there."""
+        if not self.problem:
+            try:
+                write(*arguments)
+            except Exception as error:
+                self.problem = reason(error)
+
+    def _read_back(self) -> None:
+        self._runs, parent = {}, None
+        for run in every_run(self._client, [self._experiment], study=self._study):
+            tags = run.data.tags
+            if tags["kind"] == "study":
+                parent = run.info.run_id
+            else:
+                key = tags["method"], tags["fold"], tags["trial"]
+                self._runs[key] = run.info.run_id, run.info.status != "RUNNING"
+        if parent is None:
+            tags = self._tags | {"study": self._study}
+            parent = self._client.create_run(self._experiment, tags=tags).info.run_id
+        self._parent: str = parent
+        self._client.log_batch(parent, params=_params(self._params))
+        self._client.update_run(parent, "RUNNING")
+
+    def _write_trial(self, search: Search, trial: Trial) -> None:
+        key, outcome = (search.method, search.fold, str(trial.number)), trial.outcome
+        run, ended = self._runs.pop(key, (None, False))
+        if ended:
+            return
+        start = int(1000 * trial.started)
+        end = start + int(1000 * trial.seconds)
+        if run is None:
+            tags = dict(zip(("method", "fold", "trial"), key, strict=True)) | {
+                "kind": "trial",
+                "study": self._study,
+                "state": outcome.state,
+                "host": trial.host,
+                "mlflow.parentRunId": self._parent,
+            }
+            tags |= {"reason": outcome.reason} if outcome.reason else {}
+            name = f"{search} #{trial.number}"
+            run = self._client.create_run(self._experiment, start, tags, name).info.run_id
+        metrics = [Metric("inner_curve", value, end, step) for step, value in outcome.curve.items()]
+        metrics.append(Metric("seconds", trial.seconds, end, 0))
+        if outcome.score is not None:
+            metrics.append(Metric("inner_score", outcome.score, end, 0))
+        self._client.log_batch(run, metrics, _params(trial.config))
+        self._client.set_terminated(run, STATUSES[outcome.state], end)
+
+    def _write_findings(self, findings: Findings, out: Path) -> None:
+        now = int(1000 * time.time())
+        metrics = [
+            Metric(f"held_out/{name.replace(':', '.')}", found["score"], now, 0)
+            for name, found in findings.summary["methods"].items()
+        ]
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, table in findings.tables.items():
+                path = Path(scratch, f"{name}.json")
+                table.to_json(path, orient="split", index=False, double_precision=15)
+            self._client.log_artifacts(self._parent, scratch)
+        self._client.log_artifact(self._parent, str(out / "summary.json"))
+        self._client.log_artifacts(self._parent, str(out / "model"), "model")
+        self._client.log_batch(self._parent, metrics, tags=[RunTag("concluded", "true")])
+        self._client.set_terminated(self._parent)
+
+
+def _params(values: Mapping[str, Any]) -> list[Param]:
+    return [Param(k, v if isinstance(v, str) else json.dumps(v)) for k, v in values.items()]

@@ -1,0 +1,160 @@
+"""Ray Tune runs the schedule's jobs: one Tune trial a job, on actors that are reused."""
+
+import os
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from ray import tune
+from ray.tune.search import Searcher
+
+from trainables.errors import StudyError
+from trainables.search.jobs import Job, reason
+from trainables.search.resources import Share, live_nodes
+from trainables.search.schedule import Schedule
+from trainables.search.task import Task
+
+ATTEMPTS = 4  # of a job whose worker dies
+
+
+class Parcel:
+    """Tune keeps every trial's configuration and result. It keeps these empty."""
+
+    def __init__(self, content: Any) -> None:
+        self._content = content
+
+    def __deepcopy__(self, memo: object) -> "Parcel":
+        return self
+
+    def take(self) -> Any:
+        content, self._content = self._content, None
+        return content
+
+
+class Worker(tune.Trainable):
+    def setup(self, config: dict[str, Any], task: Task, share: Share) -> None:  # type: ignore[override]
+        self.task, self.device = task, "cpu"
+        torch.set_num_threads(share.cpus)
+        if share.gpus and torch.cuda.is_available():
+            self.device = "cuda"
+            # Ray's fractions are bookkeeping only.
+            torch.cuda.set_per_process_memory_fraction(float(share.gpus))
+
+    def step(self) -> dict[str, Any]:
+        try:
+            result = self.config["job"].take().run(self.task, self.device)
+        except Exception as error:
+            result = StudyError(f"the refit failed. {reason(error)}")
+        return {"done": True, "result": Parcel(result)}
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        return True
+
+
+class JobSearcher(Searcher):
+    """Feeds Tune from the schedule.
+
+    Tune turns an exception in `on_trial_complete` into a trial's error, so results are only
+    queued there, and recorded in `suggest`, which Tune calls on every turn of its loop.
+    """
+
+    def __init__(
+        self, schedule: Schedule, share: Share, patience: float, on_turn: Callable[[bool], None]
+    ) -> None:
+        super().__init__(metric="done", mode="max")
+        self._schedule, self._share = schedule, share
+        self._patience, self._on_turn = patience, on_turn
+        self._out: dict[str, tuple[Job, Parcel]] = {}
+        self._back: list[tuple[str, Any]] = []
+        self._losses: Counter[tuple[Any, ...]] = Counter()
+        self._looked, self._staffed, self._slots = 0.0, time.monotonic(), 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}  # a study resumes from Optuna's journal, never from Tune's snapshots
+
+    def save(self, checkpoint_path: str) -> None:
+        """See `__getstate__`."""
+
+    def on_trial_complete(
+        self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False
+    ) -> None:
+        self._back.append((trial_id, None if error or not result else result["result"].take()))
+
+    def suggest(self, trial_id: str) -> Any:
+        while self._back:
+            self._record(*self._back.pop(0))
+        self._watch_workers()
+        if self._schedule.finished:
+            return Searcher.FINISHED
+        # A job beyond the slots waits in Tune, which keeps an actor only for a job that waits.
+        if len(self._out) > self._slots or not (job := self._schedule.next_job()):
+            return None
+        self._out[trial_id] = job, Parcel(job)
+        return {"job": self._out[trial_id][1]}
+
+    def _record(self, trial_id: str, result: Any) -> None:
+        if trial_id not in self._out:
+            return  # Tune may report one death twice
+        job, parcel = self._out.pop(trial_id)
+        parcel.take()
+        if isinstance(result, StudyError):
+            raise StudyError(f"{job.search}: {result}")
+        if result is not None:
+            self._schedule.absorb(job, result)
+            return
+        key = job.search, getattr(job, "first", None)
+        self._losses[key] += 1
+        if self._losses[key] == ATTEMPTS:
+            raise StudyError(
+                f"a worker died {ATTEMPTS} times on {job.search}, perhaps for lack of memory. "
+                "Finished trials are kept: the same command resumes."
+            )
+        self._schedule.retry(job)
+
+    def _watch_workers(self) -> None:
+        now = time.monotonic()
+        if now - self._looked < 0.5:
+            return
+        alive = self._share.slots(live_nodes())
+        self._looked, self._slots = now, max(alive, self._share.promised)
+        self._on_turn(alive > 0)
+        if alive:
+            self._staffed = now
+        elif now - self._staffed > self._patience:
+            raise StudyError(
+                f"no worker has offered {self._share} for {self._patience:.0f} s (see --wait). "
+                "Finished trials are kept: the same command resumes."
+            )
+
+
+def run_jobs(
+    task: Task, schedule: Schedule, share: Share, patience: float, on_turn: Callable[[bool], None]
+) -> None:
+    os.environ.update(
+        RAY_AIR_NEW_OUTPUT="0",  # which prints a banner even when told to be silent
+        TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",
+        TUNE_DISABLE_SIGINT_HANDLER="1",
+        TUNE_GLOBAL_CHECKPOINT_S="1e9",
+        TUNE_MAX_PENDING_TRIALS_PG="100000",  # the searcher sets the limit, as workers come and go
+    )
+    worker = tune.with_parameters(Worker, task=task, share=share)
+    with tempfile.TemporaryDirectory() as scratch:
+        tune.Tuner(
+            tune.with_resources(worker, {"cpu": share.cpus, "gpu": share.gpus}),
+            tune_config=tune.TuneConfig(
+                search_alg=JobSearcher(schedule, share, patience, on_turn),
+                num_samples=-1,
+                reuse_actors=True,
+                trial_dirname_creator=lambda trial: trial.trial_id,
+            ),
+            run_config=tune.RunConfig(
+                storage_path=scratch,
+                verbose=0,
+                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+            ),
+        ).fit()
+    if not schedule.finished:
+        raise KeyboardInterrupt  # Tune returns normally when a signal stops it

@@ -1,0 +1,64 @@
+"""Optuna's proposals, a wave at a time.
+
+A wave is a pure function of the seed and of the waves before it. Nothing is stored about a trial
+until it has finished, so a killed study has no half-done trials: it proposes the wave again.
+"""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import optuna
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+from optuna.trial import FrozenTrial
+
+from search_spaces import Parameter
+
+LARGEST_WAVE = 512
+
+
+def wave_around(number: int, first: int) -> range:
+    """The wave that holds trial `number`. Sizes go 1, 1, 1, 1, 2, 2, 4, 4, ... times `first`."""
+    start, size = 0, first
+    while start + size <= number:
+        start += size
+        if start >= 4 * size and 2 * size <= LARGEST_WAVE:
+            size *= 2
+    return range(start, start + size)
+
+
+def distributions(parameters: Mapping[str, Parameter]) -> dict[str, BaseDistribution]:
+    found: dict[str, BaseDistribution] = {}
+    for name, p in parameters.items():
+        if p.choices:
+            found[name] = CategoricalDistribution(p.choices)
+        elif p.range and p.integer:
+            found[name] = IntDistribution(int(p.range[0]), int(p.range[1]), log=p.log)
+        elif p.range:
+            found[name] = FloatDistribution(*p.range, log=p.log)
+    return found
+
+
+def propose(
+    parameters: Mapping[str, Parameter], history: Sequence[FrozenTrial], count: int, seed: str
+) -> list[dict[str, Any]]:
+    """The next `count` configurations. A shorter wave is the start of a longer one."""
+    sampler = optuna.samplers.TPESampler(
+        seed=zlib.crc32(f"{seed} {len(history)}".encode()), n_startup_trials=4
+    )
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    searched = distributions(parameters)
+    # A published value outside its range is not among a trial's params, and tells TPE nothing.
+    study.add_trials(trial for trial in history if len(trial.params) == len(searched))
+    fixed = {name: p.along or p.value for name, p in parameters.items()}
+    configs = [fixed | study.ask(searched).params for _ in range(count)]
+    if not history and searched:
+        configs[0] |= {
+            name: p.published for name, p in parameters.items() if p.published is not None
+        }
+    return configs

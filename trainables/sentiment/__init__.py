@@ -1,0 +1,1 @@
+"""Per-user classification of self-reported sentiment. Imports neither Ray, Optuna nor MLflow."""

@@ -1,0 +1,145 @@
+"""What a training step sees. Every member of a population gets the same sequence of batches."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from trainables.sentiment.pool import Episode, Pool
+
+USERS = 8
+ROWS = 128
+UNUSED = 2.0  # the rank of padding: above every SMOTE ratio
+
+
+@dataclass
+class Batch:
+    """A batch of rows. Row i is x[left[i]] moved share[i] of the way to x[right[i]]."""
+
+    left: Tensor
+    right: Tensor
+    share: Tensor
+    rank: Tensor
+    target: Tensor
+    user: Tensor
+
+    def tensors(self) -> dict[str, Tensor]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
+
+    def to(self, device: str, dtype: torch.dtype) -> Self:
+        moved: dict[str, Any] = {
+            name: t.to(device, dtype if t.is_floating_point() else t.dtype)
+            for name, t in self.tensors().items()
+        }
+        return replace(self, **moved)
+
+    def weight(self, ratio: Tensor) -> Tensor:
+        """(members, *rank.shape): 1 for the rows that a member's SMOTE ratio uses, else 0."""
+        return (self.rank <= ratio.view(-1, *[1] * self.rank.ndim)).to(self.rank.dtype)
+
+    def mix(self, h: Tensor) -> Tensor:
+        share = self.share.to(h.dtype).view(-1, *[1] * (h.ndim - 1))
+        return h.index_select(0, self.left).lerp(h.index_select(0, self.right), share)
+
+    def linear(self, function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+        """An affine `function` of the pool's inputs `x`, for every row of the batch."""
+        return function(self.mix(x))
+
+    def lay_out(self, h: Tensor) -> Tensor:
+        """(members, rows, width) -> (members, *rank.shape, width)"""
+        return h
+
+
+@dataclass
+class UserBatch(Batch):
+    """A batch of users. Its rows are the real ones, then the mixes, which index the real ones.
+
+    `slots` lays them out as (users, support + 2 * width): each user's support, negative query
+    rows and positive query rows, each padded. `rank`, `target` and `user` have that shape.
+    """
+
+    real: Tensor
+    slots: Tensor
+    support: int
+
+    def linear(self, function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+        h = function(x.index_select(0, self.real))
+        return torch.cat([h, self.mix(h)])
+
+    def lay_out(self, h: Tensor) -> Tensor:
+        return h.index_select(1, self.slots.flatten()).unflatten(1, self.slots.shape)
+
+
+def row_batches(pool: Pool, rng: np.random.Generator) -> Iterator[Batch]:
+    """Shuffled passes over every row."""
+    size = min(ROWS, len(pool.rank))
+    columns = pool.left, pool.right, pool.share, pool.rank, pool.target, pool.user
+    while True:
+        order = rng.permutation(len(pool.rank))
+        for rows in order[: len(order) // size * size].reshape(-1, size):
+            yield Batch(*(torch.from_numpy(column[rows]) for column in columns))
+
+
+def user_batches(pool: Pool, rng: np.random.Generator, static: bool) -> Iterator[UserBatch]:
+    """Eight users a step. `static` pads every batch to one shape, as a CUDA graph needs."""
+    episodes = [user for user in pool.episodes if user]
+    count = min(USERS, len(episodes))
+    every = [episode for user in episodes for episode in user]
+    support = max(1, *(len(episode.support) for episode in every))
+    classes = {id(episode): _classes(pool, episode) for episode in every}
+
+    def most(sizes: list[int]) -> int:
+        return sum(sorted(sizes)[-count:])
+
+    def shape(chosen: list[Episode]) -> tuple[int, int, int]:
+        reals = most([len(e.support) + len(e.real) for e in chosen])
+        width = max(len(rows) for e in chosen for rows in classes[id(e)])
+        # Few distinct shapes keep the CPU's kernels and allocations cached.
+        return _round(reals), _round(most([len(e.synthetic) for e in chosen])), _round(width)
+
+    largest = shape(every)
+    position = np.zeros(len(pool.rank), int)
+    while True:
+        users = [episodes[user] for user in rng.choice(len(episodes), count, replace=False)]
+        chosen = [user[rng.integers(len(user))] for user in users]
+        reals, mixes, width = largest if static else shape(chosen)
+        real = np.concatenate([rows for e in chosen for rows in (e.support, e.real)])
+        synthetic = np.concatenate([e.synthetic for e in chosen])
+        position[real] = np.arange(len(real))
+        position[synthetic] = reals + np.arange(len(synthetic))
+        rows = np.full((count, support + 2 * width), -1)
+        for row, episode in zip(rows, chosen, strict=True):
+            groups = episode.support, *classes[id(episode)]
+            for start, group in zip((0, support, support + width), groups, strict=True):
+                row[start : start + len(group)] = group
+        used = rows >= 0
+        rows = np.where(used, rows, real[0])
+        target = pool.target[rows]
+        target[:, :support] = pool.label[rows[:, :support]]  # all that a new user's support has
+        arrays = (
+            _pad(position[pool.left[synthetic]], mixes),
+            _pad(position[pool.right[synthetic]], mixes),
+            _pad(pool.share[synthetic], mixes),
+            np.where(used, pool.rank[rows], UNUSED),
+            target,
+            pool.user[rows],
+            _pad(real, reals),
+            position[rows],
+        )
+        yield UserBatch(*map(torch.from_numpy, arrays), support=support)  # type: ignore[misc]
+
+
+def _classes(pool: Pool, episode: Episode) -> tuple[np.ndarray, np.ndarray]:
+    query = np.concatenate([episode.real, episode.synthetic])
+    return query[pool.label[query] == 0], query[pool.label[query] == 1]
+
+
+def _round(size: int) -> int:
+    return -(-size // 8) * 8
+
+
+def _pad(values: np.ndarray, size: int) -> np.ndarray:
+    return np.concatenate([values, np.zeros(size - len(values), values.dtype)])

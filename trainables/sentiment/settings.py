@@ -1,0 +1,45 @@
+"""What every method in a per-user study shares. The defaults are the paper's."""
+
+from typing import Any, Literal
+
+from pydantic import Field, PositiveFloat, field_validator
+
+from trainables.settings import BaseSettings
+
+
+class Settings(BaseSettings):
+    # Protocol
+    folds: int = Field(5, ge=2, le=50)
+    inner_folds: int = Field(3, ge=2, le=20)
+    support: Literal["balanced", "first"] = "balanced"
+    support_size: int = Field(10, ge=0, le=100)
+    threshold: float | None = None  # None: the corpus's own
+
+    # Inputs
+    modalities: tuple[str, ...] = ("all",)
+    encoder: str = "google-bert/bert-base-multilingual-cased"
+    encoder_layer: int | None = Field(None, ge=1)
+    system_utterance: bool = False
+    emphasis: dict[str, PositiveFloat] | None = None  # each block's variance, by modality
+    components: int | None = Field(None, ge=1)
+
+    # Training
+    target: Literal["label", "rating"] = "label"
+    observers: float = Field(0, ge=0, le=1)
+    sister: bool = False
+
+    # Prediction
+    history: float = Field(0, ge=0)
+    personal: float = Field(0, ge=0)
+
+    # Effort. None leaves it to the budget, which follows the hardware.
+    top: int = Field(3, ge=1, le=100)
+    models: int = Field(6, ge=1, le=256)
+    seeds: int | None = Field(None, ge=1, le=64)
+    repeats: int | None = Field(None, ge=1, le=20)
+
+    @field_validator("modalities", mode="before")
+    @classmethod
+    def _listed(cls, value: Any) -> Any:
+        names = value.split(",") if isinstance(value, str) else value
+        return sorted(str(n).strip().lower() for n in names) if isinstance(names, list) else names

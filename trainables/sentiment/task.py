@@ -1,0 +1,197 @@
+"""The nested protocol, as the engine's task: a search in each outer fold, and one over all users."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from search_spaces import Space
+from trainables.search.task import (
+    Arrays,
+    Budget,
+    Curve,
+    Demand,
+    Findings,
+    Outcome,
+    Refit,
+    Search,
+    Trial,
+)
+from trainables.sentiment.blend import support_gain
+from trainables.sentiment.cohort import Cohort
+from trainables.sentiment.committee import ADAPTED, best_trials, both_scores, fit_committee
+from trainables.sentiment.features import Scaler
+from trainables.sentiment.findings import EVERYONE, conclude
+from trainables.sentiment.method import Member, Method, Support
+from trainables.sentiment.model import to_arrays
+from trainables.sentiment.neighbours import disagreement
+from trainables.sentiment.network import ENCODER
+from trainables.sentiment.pool import Pool
+from trainables.sentiment.protocol import deal, derive
+from trainables.sentiment.scoring import auc
+
+CPU_BUDGET = Budget(trials=12, wave=4)
+GPU_BUDGET = Budget(trials=256, wave=64, seeds=4, repeats=2)
+CACHE_BYTES = 300e6  # of prepared splits, on each worker
+
+
+@dataclass
+class Split:
+    scaler: Scaler
+    pool: Pool
+    held: dict[int, Tensor]  # scaled inputs of each user who is not trained on
+
+
+@dataclass
+class SentimentTask:
+    dataset: str
+    space: Space
+    seed: int
+    cohort: Cohort
+    methods: dict[str, Method]
+    folds: dict[str, np.ndarray]  # each fold's test users
+    facts: dict[str, Any]  # about the data: digests, and what the summary says of it
+    notes: list[str]
+    budget: Budget = CPU_BUDGET
+    kind: str = "sentiment"
+    _splits: dict[tuple[str, int], Split] = field(default_factory=dict)
+
+    def identity(self) -> dict[str, Any]:
+        return self.facts | {"setting": self.cohort.settings.model_dump()}
+
+    def describe(self) -> list[str]:
+        return self.notes
+
+    def searches(self) -> list[Search]:
+        return [Search(method, fold) for fold in self.folds for method in self.methods]
+
+    def default_budget(self, gpu: bool) -> Budget:
+        usual, settings = GPU_BUDGET if gpu else CPU_BUDGET, self.cohort.settings
+        seeds, repeats = settings.seeds or usual.seeds, settings.repeats or usual.repeats
+        return Budget(usual.trials, usual.wave, seeds, repeats)
+
+    def demand(self) -> Demand:
+        width = self.cohort.settings.components or self.cohort.raw.shape[1]
+        # Six float32 copies of the first layer, and about 16 MB of activations.
+        member = 6 * 4 * width * ENCODER[0] + 16_000_000
+        seeds = self.budget.seeds
+        return Demand(2**30, member * seeds, max(1, 4 // seeds), max(1, 256 // seeds))
+
+    def evaluate(
+        self,
+        search: Search,
+        configs: Sequence[Mapping[str, Any]],
+        earlier: list[Curve],
+        device: str,
+    ) -> list[Outcome]:
+        """The published configuration may train for longer than the rest, and so on its own."""
+        groups = groupby(configs, lambda config: config.get("steps"))
+        return [o for _, alike in groups for o in self._validate(search, list(alike), device)]
+
+    def _validate(
+        self, search: Search, configs: Sequence[Mapping[str, Any]], device: str
+    ) -> list[Outcome]:
+        """Each training user is scored by models from the inner folds that leave that user out."""
+        method, cohort = self.methods[search.method], self.cohort
+        seeds = self.budget.seeds if method.seeded else 1
+        stops = configs[0].get("steps", (0,))
+        scores = {  # (stops, configs, 2, rows), averaged over seeds and repeats
+            user: np.zeros(
+                (len(stops), len(configs), 2, len(cohort.label[cohort.rows(user)])), "f4"
+            )
+            for user in self.training_users(search.fold)
+        }
+        for inner in range(self.budget.repeats * cohort.settings.inner_folds):
+            split, seed = (
+                self._inner_split(search.fold, inner),
+                derive(self.seed, search.fold, inner),
+            )
+            members = [Member(c, derive(seed, k)) for c in configs for k in range(seeds)]
+            for at, (_, state) in enumerate(method.fit(split.pool, members, seed, device)):
+                for user, x in split.held.items():
+                    found = both_scores(method, state, *self._with_support(user, x, device))
+                    by_config = found.reshape(len(configs), seeds, 2, -1).mean(1)
+                    scores[user][at] += by_config / self.budget.repeats
+        curves = np.mean([self._auc(u, s) for u, s in scores.items() if cohort.scorable(u)], axis=0)
+        everyone = np.concatenate(list(scores.values()), axis=-1)
+        return [_outcome(stops, curves[:, k], everyone[:, k]) for k in range(len(configs))]
+
+    def select(self, search: Search, trials: Sequence[Trial]) -> list[Trial]:
+        """The best few, then the published configuration, to be scored beside them."""
+        best = best_trials(trials, self.cohort.settings.top)
+        return best + [trial for trial in trials[:1] if trial.number == 0 and trial not in best]
+
+    def refit(self, search: Search, chosen: Sequence[Trial], device: str) -> Arrays:
+        method, cohort, fold = self.methods[search.method], self.cohort, search.fold
+        settings, seed = cohort.settings, derive(self.seed, search.fold, "refit")
+        split = self._split(fold, -1, self.folds[fold], seed)
+        entries = {"tuned": chosen[: settings.top]}
+        if fold != EVERYONE and len(chosen) > 1 and (first := [t for t in chosen if t.number == 0]):
+            entries["untuned"] = first
+        committees = {
+            entry: fit_committee(method, split.pool, trials, settings.models, seed, device)
+            for entry, trials in entries.items()
+        }
+        arrays = to_arrays(split.scaler, committees["tuned"]) if fold == EVERYONE else {}
+        if not split.held:
+            return arrays
+        tests = [self._with_support(user, x, device) for user, x in split.held.items()]
+        for entry, committee in committees.items():
+            arrays[entry] = np.hstack([committee.scores(x, support) for x, support in tests])
+        arrays["gain"] = np.concatenate([support_gain(x, s.x).ravel() for x, s in tests])
+        encoded = method.encode(committees["tuned"].states[0], torch.cat([x for x, _ in tests]))
+        if encoded is not None:
+            users = np.repeat(list(split.held), [len(x) for x, _ in tests])
+            label = cohort.label[cohort.rows_of(self.folds[fold])]
+            arrays["disagreement"] = disagreement(encoded, label, users)
+        return arrays
+
+    def conclude(self, refits: Mapping[Search, Refit], model: Path) -> Findings:
+        return conclude(self, refits, model)
+
+    def training_users(self, fold: str) -> np.ndarray:
+        return np.setdiff1d(self.cohort.own, self.folds[fold])
+
+    def _inner_split(self, fold: str, inner: int) -> Split:
+        count = self.cohort.settings.inner_folds
+        held = deal(
+            self.training_users(fold), count, derive(self.seed, fold, "deal", inner // count)
+        )
+        return self._split(fold, inner, held[inner % count], derive(self.seed, fold, inner, "pool"))
+
+    def _split(self, fold: str, inner: int, held: np.ndarray, seed: int) -> Split:
+        if split := self._splits.get((fold, inner)):
+            return split
+        cohort = self.cohort
+        scaler, pool = cohort.training_side(np.setdiff1d(self.training_users(fold), held), seed)
+        split = Split(scaler, pool, {user: scaler(cohort.raw[cohort.rows(user)]) for user in held})
+        if inner >= 0 and (len(self._splits) + 1) * pool.x.nbytes < CACHE_BYTES:
+            self._splits[fold, inner] = split
+        return split
+
+    def _with_support(self, user: int, x: Tensor, device: str) -> tuple[Tensor, Support]:
+        x, rows = x.to(device), self.cohort.support(user)
+        return x, Support(x[rows], x.new_tensor(self.cohort.label[self.cohort.rows(user)][rows]))
+
+    def _auc(self, user: int, scores: np.ndarray) -> np.ndarray:
+        rows = self.cohort.rows(user)
+        query = self.cohort.query[rows]
+        return auc(scores[..., ADAPTED, query], self.cohort.label[rows][query])
+
+
+def _outcome(stops: Sequence[int], curve: np.ndarray, scores: np.ndarray) -> Outcome:
+    finite = np.isfinite(scores).all(axis=(1, 2))
+    points = {
+        stop: float(value) for stop, value, ok in zip(stops, curve, finite, strict=True) if ok
+    }
+    if not finite.all():
+        reason = f"diverged: scores were not finite at step {stops[finite.argmin()]}"
+        return Outcome("failed", curve=points, reason=reason)
+    best = int(curve.argmax())
+    chosen = {"steps": stops[best]} if stops[best] else {}
+    return Outcome("complete", float(curve[best]), points, dict(chosen), predictions=scores[best])

@@ -1,0 +1,177 @@
+"""The fused trainer: a whole population of networks in one vectorised pass, on a CPU or a GPU."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from trainables.hardware import has_bf16
+from trainables.sentiment.batches import Batch
+from trainables.sentiment.network import Weights, dense, first_layer, full_precision
+
+ADAM_DECAYS = (0.9, 0.999)
+ADAM_EPSILON = 1e-8
+
+
+@dataclass
+class Step:
+    """What a loss is computed from. Each hyperparameter is a tensor with a value per member."""
+
+    weights: Weights
+    hyper: Mapping[str, Tensor]
+    x: Tensor  # the pool's real rows; bf16 where the hardware has it
+    batch: Any  # a Batch or a UserBatch, as the method asked
+
+    @cached_property
+    def weight(self) -> Tensor:
+        """(members, *layout): which rows count for each member."""
+        return self.batch.weight(self.hyper["smote_ratio"])
+
+    @cached_property
+    def hidden(self) -> Tensor:
+        """(members, rows, 256): the first layer's output, before its ReLU and the layout."""
+        with self._mixed_precision():
+            layer = partial(first_layer, self.weights["encoder"][0])
+            return self.batch.linear(layer, self.x).transpose(0, 1)
+
+    @cached_property
+    def encoding(self) -> Tensor:
+        """(members, *layout, 64)"""
+        with self._mixed_precision():
+            encoded = dense(self.weights["encoder"][1], self.hidden.relu()).relu()
+        return full_precision(self.batch.lay_out(encoded))
+
+    def mean(self, loss: Tensor, rows: slice = slice(None)) -> Tensor:
+        """(members,): each user's mean over `rows` of a loss per row, averaged over users."""
+        weight = self.weight[..., rows]
+        by_user = (loss[..., rows] * weight).sum(-1) / weight.sum(-1).clamp(min=1)
+        return by_user.view(len(loss), -1).mean(1)
+
+    def _mixed_precision(self) -> torch.autocast:
+        enabled = self.x.dtype == torch.bfloat16
+        return torch.autocast(self.x.device.type, torch.bfloat16, enabled, cache_enabled=False)
+
+
+@dataclass(frozen=True)
+class Update:
+    """One descent of `loss`, which gives a value per member, by the weights of `parts`."""
+
+    loss: Callable[[Step], Tensor]
+    parts: tuple[str, ...]
+
+
+class Adam:
+    """AdamW with a learning rate and a decay per member, which torch.optim does not offer.
+
+    It also keeps `averages`: each weight's running mean, which forgets at 1 - averaging a step.
+    """
+
+    def __init__(self, params: list[Tensor], hyper: Mapping[str, Tensor]) -> None:
+        self.params, self._rate = params, hyper["beta"]
+        rate, decay, averaging = hyper["beta"], hyper["weight_decay"], hyper["averaging"]
+        self._shrink = (-rate * decay).exp() if decay.any() else None
+        self._keep = averaging if averaging.any() else None
+        self.averages = [p.detach() if self._keep is None else p.detach().clone() for p in params]
+        self._means = [torch.zeros_like(p) for p in params]
+        self._squares = [torch.zeros_like(p) for p in params]
+        self._count = rate.new_zeros(())
+
+    @torch.no_grad()
+    def step(self, grads: Sequence[Tensor]) -> None:
+        first, second = ADAM_DECAYS
+        self._count += 1
+        correction = (1 - second**self._count).sqrt()
+        size = self._rate * correction / (1 - first**self._count)
+        # θ -= size·m / (√v + ε·correction), with the divisor built in one pass
+        slope, offset = 1 / size, ADAM_EPSILON * correction / size
+        for p, grad, mean, square in zip(
+            self.params, grads, self._means, self._squares, strict=True
+        ):
+            shape = (-1, *[1] * (p.ndim - 1))
+            mean.lerp_(grad, 1 - first)
+            square.mul_(second).addcmul_(grad, grad, value=1 - second)
+            if self._shrink is not None:
+                p.mul_(self._shrink.view(shape))
+            divisor = square.sqrt()
+            torch.addcmul(offset.view(shape), divisor, slope.view(shape), out=divisor)
+            p.addcdiv_(mean, divisor, value=-1)
+        if self._keep is not None:
+            share = (1 - self._keep) / (1 - self._keep**self._count)
+            for p, average in zip(self.params, self.averages, strict=True):
+                average.lerp_(p, share.view(-1, *[1] * (p.ndim - 1)))
+
+
+class Population:
+    def __init__(
+        self, weights: Weights, hyper: Mapping[str, Tensor], x: Tensor, updates: Sequence[Update]
+    ) -> None:
+        self._hyper, self._updates, self._dtype = hyper, updates, x.dtype
+        self._inputs, self._device = x.shape[1], x.device.type
+        # Tensor cores want the inputs' width to be a multiple of 8. The added weights stay 0.
+        padding = (0, -self._inputs % 8)
+        (weight, bias), *rest = weights["encoder"]
+        first = F.pad(weight.detach(), padding).requires_grad_(), bias
+        self._weights = weights | {"encoder": [first, *rest]}
+        self._x = F.pad(x, padding)
+        if x.dtype == torch.float32 and has_bf16(self._device):
+            self._x = self._x.bfloat16()
+        self._optimisers = {
+            update: Adam(
+                [p for part in update.parts for layer in self._weights[part] for p in layer],
+                hyper,
+            )
+            for update in dict.fromkeys(updates)
+        }
+        self._graphs: dict[Update, tuple[torch.cuda.CUDAGraph, Batch]] = {}
+
+    @property
+    def weights(self) -> Weights:
+        """What to predict with: the running means."""
+        found: Weights = {}
+        for update, optimiser in self._optimisers.items():
+            averages = iter(optimiser.averages)
+            for part in update.parts:
+                found[part] = [(next(averages), next(averages)) for _ in self._weights[part]]
+        (weight, bias), *rest = found["encoder"]
+        return found | {"encoder": [(weight[..., : self._inputs], bias), *rest]}
+
+    def step(self, batches: Iterator[Batch]) -> None:
+        for update in self._updates:
+            if self._device == "cuda":
+                self._replay(update, next(batches))
+            else:
+                self._descend(update, next(batches).to(self._device, self._dtype))
+
+    def _descend(self, update: Update, batch: Batch) -> None:
+        optimiser = self._optimisers[update]
+        weights = {
+            part: layers if part in update.parts else [(w.detach(), b.detach()) for w, b in layers]
+            for part, layers in self._weights.items()
+        }
+        loss = update.loss(Step(weights, self._hyper, self._x, batch))
+        optimiser.step(torch.autograd.grad(loss.sum(), optimiser.params))
+
+    def _replay(self, update: Update, batch: Batch) -> None:
+        """An update's first run is real and warms CUDA up; later ones replay a graph of it."""
+        if update in self._graphs:
+            graph, fixed = self._graphs[update]
+            for name, tensor in batch.tensors().items():
+                getattr(fixed, name).copy_(tensor, non_blocking=True)
+            graph.replay()
+            return
+        fixed, stream, graph = (
+            batch.to("cuda", self._dtype),
+            torch.cuda.Stream(),
+            torch.cuda.CUDAGraph(),
+        )
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            self._descend(update, fixed)
+        torch.cuda.current_stream().wait_stream(stream)
+        with torch.cuda.graph(graph, stream=stream):  # records the work without doing it
+            self._descend(update, fixed)
+        self._graphs[update] = graph, fixed

@@ -1,0 +1,80 @@
+"""Tune and compare models, with a held-out score for each. Run it again to resume."""
+
+import argparse
+import signal
+import sys
+from typing import Any
+
+from trainables.errors import short_errors
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals and value):
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    return name.strip(), value.strip()
+
+
+def parser() -> argparse.ArgumentParser:
+    command = argparse.ArgumentParser(
+        "python -m trainables.study", description=__doc__, argument_default=argparse.SUPPRESS
+    )
+    add = command.add_argument
+    listed: dict[str, Any] = {"type": names, "action": "extend"}
+    add("--dataset", required=True, help="demo (synthetic), hazumi1902 or hazumi1911")
+    add("--data", metavar="PATH", help="the corpus's zip or folder, or a folder that holds it")
+    add("--method", dest="methods", metavar="A,B", **listed, help="or all (default: the space's)")
+    add("--space", help="paper, tuned, extended (default) or a YAML file")
+    add(
+        "--set",
+        dest="overrides",
+        metavar="NAME=VALUE",
+        type=assignment,
+        action="append",
+        help="fix a hyperparameter or a study-level setting; may be repeated",
+    )
+    add(
+        "--ablate",
+        metavar="A,B",
+        **listed,
+        help="also run variants: modalities, support, support-size, adaptation, additions or all",
+    )
+    add("--trials", type=int, metavar="N", help="in each search; a larger N extends a study")
+    add("--seed", type=int, metavar="N", help="of the folds and everything else (default: 0)")
+    add("--out", metavar="DIR", help="the study's folder (default: under studies/)")
+    add(
+        "--tracking-uri",
+        metavar="URI",
+        help="default: MLFLOW_TRACKING_URI, else sqlite:///mlflow.db",
+    )
+    add("--address", help="of a Ray cluster (default: RAY_ADDRESS, else a private local Ray)")
+    add("--gpus-per-trial", type=float, metavar="FRACTION", help="default: by memory; 0 for CPUs")
+    add(
+        "--wait",
+        type=float,
+        metavar="SECONDS",
+        help="with no worker, before giving up (default: 900)",
+    )
+    return command
+
+
+def main() -> None:
+    options = vars(parser().parse_args())
+    options["overrides"] = dict(options.get("overrides", ()))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        from trainables.run import run_study  # not before --help has answered
+
+        with short_errors():
+            run_study(**options)
+    except KeyboardInterrupt:
+        print("\nInterrupted. Finished trials are kept: the same command resumes.", file=sys.stderr)
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

@@ -8,14 +8,14 @@ from typing import Any
 import jinja2
 import matplotlib as mpl
 
-from analysis import sentiment
+from analysis import intimacy, sentiment
 from analysis.figures import STYLE, Plot
 from analysis.pairing import families
 from analysis.store import load_studies
 from analysis.tables import Table
-from trainables.files import write_atomically
+from trainables.files import replacing
 
-CHAPTERS = {"sentiment": sentiment.chapter}
+CHAPTERS = {"sentiment": sentiment.chapter, "intimacy": intimacy.chapter}
 
 
 def write_report(uri: str, out: Path, runs: Sequence[str] = (), dataset: str | None = None) -> Path:
@@ -35,7 +35,8 @@ def write_report(uri: str, out: Path, runs: Sequence[str] = (), dataset: str | N
     template = jinja2.Template(
         Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True
     )
-    write_atomically(out / "report.html", template.render(chapters=chapters).encode())
+    with replacing(out / "report.html") as partial:
+        partial.write_text(template.render(chapters=chapters), "utf-8")
     return out / "report.html"
 
 

@@ -25,3 +25,31 @@ def published_auc(dataset: str, method: str, modalities: Sequence[str]) -> float
         return dict(zip(_METHODS, _TABLE_1.get(dataset, ()), strict=False)).get(method)
     row = _TABLE_2.get((dataset, ",".join(modalities)), ())
     return dict(zip(("svc", "vnn", "metadacnn"), row, strict=False)).get(method)
+
+
+# Chen, Chang, Tao and Zhang, SemEval-2023 Task 9. Test figures are on the whole official test set.
+MINT_LANGUAGES = [
+    "Arabic",
+    "Chinese",
+    "Dutch",
+    "English",
+    "French",
+    "Hindi",
+    "Italian",
+    "Korean",
+    "Portuguese",
+    "Spanish",
+]
+MINT_TEST = {
+    "all, pooled": "0.616 (the winner)",
+    "seen, averaged": "0.65",
+    "unseen, averaged": "0.38",
+}
+MINT_TABLE_2 = {"mse": "0.576", "focal-paper": "0.675"}
+MINT_TABLE_3 = {
+    "Chinese and Arabic": "0.858",
+    "English and Portuguese": "0.885",
+    "Spanish and French": "0.748",
+    "5-fold": "0.855",
+    "10-fold": "0.861",
+}

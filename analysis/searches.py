@@ -12,12 +12,15 @@ from analysis.figures import BLUE, Plot, panels, plain
 from analysis.store import Study
 
 TRIALS_FOR_IMPORTANCE = 8
+CURVE_AXIS = {"sentiment": "step", "intimacy": "% of the trial"}
 
 
 def search_plots(study: Study, method_note: str) -> Iterator[Plot]:
     for number, (method, trials) in enumerate(study.trials.groupby("method"), 1):
+        if method not in study.methods:
+            continue  # a fixed experiment
         trials = trials[trials["state"] == "complete"].reset_index(drop=True)
-        values = _varied(trials)
+        values = varied(trials)
         curves = {
             fold: study.curve(t["run"][t["score"].idxmax()]) for fold, t in trials.groupby("fold")
         }
@@ -31,7 +34,11 @@ def search_plots(study: Study, method_note: str) -> Iterator[Plot]:
             ax = axes.pop(0)
             for fold, curve in curves.items():
                 ax.plot(curve, marker=".", label=plain(fold))
-            ax.set(title="Each search's best trial", xlabel="step", ylabel="inner score")
+            ax.set(
+                title="Each search's best trial",
+                xlabel=CURVE_AXIS[study.summary["task"]],
+                ylabel="inner score",
+            )
             figure.legend(loc="outside upper center", ncols=min(len(curves), 6))
             said.append("learning curves")
         if searched:
@@ -49,7 +56,7 @@ def search_plots(study: Study, method_note: str) -> Iterator[Plot]:
         yield Plot(f"search-{number}", f"The searches of {method}", caption, figure)
 
 
-def _varied(trials: pd.DataFrame) -> pd.DataFrame:
+def varied(trials: pd.DataFrame) -> pd.DataFrame:
     """The hyperparameters that took several values, as numbers where they are."""
     values = pd.DataFrame(list(trials["config"]))
     values = values.loc[:, values.nunique() > 1]

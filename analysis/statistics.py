@@ -1,6 +1,7 @@
-"""Intervals and paired tests. The unit is the user: rows of one user are not independent."""
+"""Intervals and paired tests. Where there are users they are the unit, as their rows are alike."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
@@ -41,3 +42,55 @@ def paired_tests(differences: Mapping[tuple[str, str], pd.Series]) -> pd.DataFra
     tests = pd.DataFrame(rows, columns=["first", "second", "difference", "low", "high", "p"])
     tests["p"] = holm(tests["p"])
     return tests.assign(supported=tests["p"] < LEVEL)
+
+
+def correlations(predictions: pd.DataFrame, seen: Collection[str]) -> pd.DataFrame:
+    """Pearson r of `label` and `prediction`, with 95% bootstrap intervals over rows.
+
+    The first row is all languages pooled. Then come seen and unseen ones pooled, the means of
+    their languages' r, and each language.
+    """
+
+    def resampled(rows: pd.DataFrame, seed: int) -> np.ndarray:
+        """The r of the rows, then of each resample."""
+        pair = rows["label"].to_numpy(float), rows["prediction"].to_numpy(float)
+        with warnings.catch_warnings(action="ignore"):  # a small resample may be constant
+            drawn = stats.bootstrap(
+                pair,
+                _pearson,
+                paired=True,
+                n_resamples=1000,
+                batch=50,
+                method="percentile",
+                rng=seed,
+            )
+            return np.r_[_pearson(*pair), drawn.bootstrap_distribution]
+
+    by_language = {
+        name: (len(rows), resampled(rows, seed))
+        for seed, (name, rows) in enumerate(predictions.groupby("language"))
+        if len(rows) > 2 and rows["label"].nunique() > 1 and rows["prediction"].nunique() > 1
+    }
+    known = predictions["language"].isin(seen)
+    groups = {"all": predictions}
+    if min(known.sum(), (~known).sum()) > 2:
+        groups |= {"seen": predictions[known], "unseen": predictions[~known]}
+    found = [
+        (f"{name}, pooled", "pooled", len(rows), resampled(rows, 0))
+        for name, rows in groups.items()
+    ]
+    if len(by_language) > 1:
+        for name, rows in groups.items():
+            if draws := [
+                by_language[k][1] for k in sorted(set(rows["language"])) if k in by_language
+            ]:
+                found.append((f"{name}, averaged", "averaged", len(rows), np.mean(draws, 0)))
+        found += [(str(name), "language", *entry) for name, entry in by_language.items()]
+    return pd.DataFrame(
+        [(*about, r[0], *np.nanquantile(r[1:], [0.025, 0.975])) for *about, r in found],
+        columns=["group", "kind", "rows", "r", "low", "high"],
+    )
+
+
+def _pearson(x: np.ndarray, y: np.ndarray, axis: int = -1) -> np.ndarray:
+    return np.asarray(stats.pearsonr(x, y, axis=axis).statistic)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -26,12 +27,15 @@ def with_interval(score: float, low: float, high: float, form: str = ".3f") -> s
 def safe_for_spreadsheets(table: pd.DataFrame) -> pd.DataFrame:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
-    def defuse(cell: object) -> object:
-        risky = isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell)
-        return f"'{cell}" if risky and not re.fullmatch(r"[+-]\d+(\.\d+)?", str(cell)) else cell
+    def guard(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
 
-    texts = {name: table[name].map(defuse) for name in table.select_dtypes(exclude="number")}
-    return table.assign(**texts).rename(columns=defuse)
+    texts = {name: table[name].map(guard) for name in table.select_dtypes(exclude="number")}
+    return table.assign(**texts).rename(columns=guard)
+
+
+def undo_spreadsheet_guard(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell[1:]) else cell
 
 
 @dataclass(frozen=True)

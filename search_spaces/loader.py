@@ -18,7 +18,6 @@ Value = float | int | str | bool
 Config = dict[str, Value]
 
 FORMAT = 1
-BUILT_IN = ("paper", "tuned", "extended", "demo")
 KINDS = ("value", "range", "choices", "along")
 
 
@@ -100,7 +99,7 @@ def load_space(
     folder = Path(__file__).parent / task
     limits = _read(folder / "limits.yaml")
     methods = [_plain(method) for method in methods]
-    own = {method: {_plain(k): v for k, v in spec.items()} for method, spec in (own or {}).items()}
+    own = own or {}
     found = _layers(folder, name, own)
     try:
         check_names(found["settings"], settings, "setting")
@@ -121,6 +120,7 @@ def load_space(
             method: {
                 key: _parameter(f"{method}'s {key}", entry, {} if method in own else limits[key])
                 for key, entry in spec.items()
+                if entry is not ...
             }
             for method, spec in specs.items()
         }
@@ -145,9 +145,10 @@ def _mapping(content: object, what: str) -> dict[str, Any]:
 
 def _layers(folder: Path, name: str, own: Mapping[str, Any]) -> dict[str, Any]:
     """A space laid over the one that it extends. `paper` is the root, and names everything."""
-    path = folder / f"{name.lower()}.yaml" if name.lower() in BUILT_IN else Path(name)
+    built_in = sorted(file.stem for file in folder.glob("*.yaml") if file.stem != "limits")
+    path = folder / f"{name.lower()}.yaml" if name.lower() in built_in else Path(name)
     if not path.is_file():
-        raise SpaceError(f"--space takes {', '.join(BUILT_IN)} or a YAML file; {name} is neither")
+        raise SpaceError(f"--space takes {', '.join(built_in)} or a YAML file; {name} is neither")
     layer = _read(path)
     if path == folder / "paper.yaml":
         return layer | {"methods": layer["methods"] | dict(own)}
@@ -156,7 +157,7 @@ def _layers(folder: Path, name: str, own: Mapping[str, Any]) -> dict[str, Any]:
         if layer.get("format", FORMAT) != FORMAT:
             raise SpaceError(f"format {layer['format']} needs a newer release")
         parent = _plain(layer.get("extends", "tuned"))
-        check_names([parent], BUILT_IN, "space to extend")
+        check_names([parent], built_in, "space to extend")
         base = _layers(folder, parent, own)
         base["settings"] |= _mapping(layer.get("settings") or {}, "settings")
         methods = _mapping(layer.get("methods") or {}, "methods")

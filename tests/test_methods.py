@@ -153,7 +153,7 @@ def test_padding_to_one_shape_for_a_cuda_graph_changes_no_loss(name):
     shapes = set()
     for _ in range(4):
         batches = next(tight), next(padded)
-        shapes.add(tuple(t.shape for t in batches[1].tensors().values()))
+        shapes.add(tuple(t.shape for t in batches[1].tensors(torch.float64).values()))
         losses = [method.loss(Step(weights, hyper, torch.tensor(pool.x), b)) for b in batches]
         torch.testing.assert_close(*losses)
     assert len(shapes) == 1

@@ -7,6 +7,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from analysis.published import MINT_TEST
 from analysis.tables import with_interval
 
 
@@ -29,6 +30,10 @@ def print_closing(console: Console, summary: Mapping[str, Any]) -> None:
     console.print(f"\n{summary['dataset']}{synthetic}: {summary['metric']}, with 95% intervals")
     console.print(table, soft_wrap=False)
     for name, found in methods.items():
+        for group, own in found.get("groups", {}).items():
+            published = MINT_TEST.get(group) if summary["dataset"] == "mint" else None
+            score = with_interval(own["r"], own["low"], own["high"])
+            console.print(f"{group:>17}: {score}" + f"   published: {published}" * bool(published))
         if found["trials"]:
             values = ", ".join(f"{k}={_short(v)}" for k, v in found["recommended"].items())
             optimism = found["best_inner_score"] - found["score"]

@@ -1,24 +1,32 @@
 """Writing files so that a crash leaves the old one or the new one, and reading their format."""
 
+import hashlib
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import pooch
+import pandas as pd
+import platformdirs
 
 from trainables.errors import StudyError
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("TRAINABLES_CACHE") or pooch.os_cache("trainables")).absolute()
+    return Path(
+        os.environ.get("TRAINABLES_CACHE") or platformdirs.user_cache_dir("trainables")
+    ).absolute()
 
 
-def write_atomically(path: Path, content: bytes | memoryview) -> None:
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write in place of `path`, which it becomes only once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    partial = path.with_name(f".{os.getpid()}.{path.name}")
     try:
-        partial.write_bytes(content)
+        yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -26,7 +34,8 @@ def write_atomically(path: Path, content: bytes | memoryview) -> None:
 
 def write_json(path: Path, content: object) -> None:
     text = json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False)
-    write_atomically(path, f"{text}\n".encode())
+    with replacing(path) as partial:
+        partial.write_text(f"{text}\n", "utf-8")
 
 
 def check_format(path: Path, newest: int) -> dict[str, Any]:
@@ -39,3 +48,8 @@ def check_format(path: Path, newest: int) -> dict[str, Any]:
     if version > newest:
         raise StudyError(f"{path} has format {version}; this release reads up to {newest}: upgrade")
     return content
+
+
+def table_digest(table: pd.DataFrame) -> str:
+    rows = pd.util.hash_pandas_object(table, index=False).to_numpy()
+    return hashlib.sha256(rows.tobytes()).hexdigest()[:16]

@@ -4,19 +4,22 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load_file, save_file
 
 from trainables.errors import StudyError
-from trainables.files import check_format, write_atomically, write_json
+from trainables.files import check_format, replacing, write_json
 from trainables.search.task import Arrays
 
 FORMAT = 1
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
+MLMODEL = "flavors:\n  python_function:\n    loader_module: trainables.models\n"  # for MLflow
 
 
 def write_model(folder: Path, description: dict[str, Any], arrays: Arrays) -> None:
     (folder / DESCRIPTION).unlink(missing_ok=True)  # never an old description beside new weights
-    write_atomically(folder / WEIGHTS, save(arrays))
+    with replacing(folder / WEIGHTS) as partial:
+        save_file(arrays, partial)
+    (folder / "MLmodel").write_text(MLMODEL)
     write_json(folder / DESCRIPTION, {"format": FORMAT, **description})
 
 
@@ -28,3 +31,10 @@ def read_model(folder: Path) -> tuple[dict[str, Any], Arrays]:
         return description, load_file(folder / WEIGHTS)
     except SafetensorError as error:
         raise StudyError(f"{folder / WEIGHTS} is damaged: {error}") from None
+
+
+def below(arrays: Arrays, prefix: str) -> Arrays:
+    """Those named prefix/..., by the rest of their names."""
+    return {
+        n.removeprefix(f"{prefix}/"): a for n, a in arrays.items() if n.startswith(f"{prefix}/")
+    }

@@ -9,6 +9,17 @@ from trainables.errors import StudyError
 
 MOST_TRIALS = 100_000
 
+# The options about data that each kind of data set takes.
+BUILT_IN: dict[str, tuple[str, ...]] = {
+    "demo": (),
+    "demo-text": (),
+    "hazumi1902": ("data",),
+    "hazumi1911": ("data",),
+    "mint": ("data", "test"),
+}
+PER_USER_TABLE = ("test", "label", "user", "order", "fold", "text", "ignore")
+TEXT_TABLE = ("test", "label", "text", "language")
+
 
 @dataclass(frozen=True)
 class Request:
@@ -27,6 +38,14 @@ class Request:
     address: str | None = None
     gpus_per_trial: float | None = None
     wait: float = 900
+    test: str | Path | None = None
+    label: str | None = None
+    user: str | None = None
+    order: str | None = None
+    fold: str | None = None
+    text: Sequence[str] = ()
+    language: str | None = None
+    ignore: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.trials is not None and not 1 <= self.trials <= MOST_TRIALS:
@@ -36,3 +55,32 @@ class Request:
                 f"--gpus-per-trial must be 0, or from 0.01 to 1, not {self.gpus_per_trial:g}: "
                 "a trial runs on one card"
             )
+        for name in ("methods", "ablate", "text", "ignore"):
+            if isinstance(value := getattr(self, name), str):
+                object.__setattr__(self, name, names(value))
+        if self.dataset.lower() in BUILT_IN:
+            object.__setattr__(self, "dataset", self.dataset.lower())
+        elif not Path(self.dataset).is_file():
+            raise StudyError(
+                f"--dataset takes {', '.join(BUILT_IN)} or a file; {self.dataset} is neither"
+            )
+        elif not (self.label and (self.user or self.text)):
+            raise StudyError(
+                "a table needs --label, with --user (a per-user study) or --text (a text study)"
+            )
+        usable = BUILT_IN.get(self.dataset, PER_USER_TABLE if self.user else TEXT_TABLE)
+        for name in ("data", *PER_USER_TABLE, *TEXT_TABLE):
+            if getattr(self, name) and name not in usable:
+                kind = "a per-user study" if self.user else "a study without --user"
+                raise StudyError(
+                    f"--{name} does not apply to {self.dataset if self.dataset in BUILT_IN else kind}"
+                )
+
+    @property
+    def is_text(self) -> bool:
+        """Whether it is the text regression study, not the per-user one."""
+        return self.dataset in ("mint", "demo-text") or not (self.dataset in BUILT_IN or self.user)
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]

@@ -1,19 +1,25 @@
 """Run a study from Python. The command line is a thin layer over `run_study`."""
 
 import shlex
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from rich.console import Console
 
+from analysis.page import write_report
 from analysis.store import database_file, resolve_uri
-from trainables.errors import StudyError
+from trainables.ablations import variants
+from trainables.closing import print_closing
 from trainables.request import Request
 from trainables.search.cluster import connected
 from trainables.search.folder import default_path
 from trainables.search.task import Task
+from trainables.sentiment import setup as sentiment
 
 
 @dataclass(frozen=True)
@@ -29,26 +35,30 @@ def run_study(dataset: str, *, quiet: bool = False, **options: Any) -> Results:
     """Run or resume a study. `options` are the fields of `Request`; bad input raises StudyError."""
     request = Request(str(dataset), **options)
     console = Console(quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    task, uri = _prepare(request), resolve_uri(request.tracking_uri)
-    for line in task.describe():
-        console.print(line)
+    uri = resolve_uri(request.tracking_uri)
+    with ExitStack() as stack:
+        # Ray takes seconds to start, which a mistake in the request should not wait for.
+        start_ray = cache(lambda: stack.enter_context(connected(request.address)))
 
-    # These take seconds to import, which a mistake in the request should not wait for.
-    from analysis.page import write_report
-    from trainables.ablations import variants
-    from trainables.closing import print_closing
+        def has_gpu() -> bool:
+            start_ray()
+            from trainables.search.resources import uses_gpu
 
-    ablations, out = variants(task, request), Path(request.out or default_path(task)).absolute()
-    with connected(request.address):
+            return uses_gpu(request.gpus_per_trial)
+
+        task = _prepare(request, has_gpu)
+        for line in task.describe():
+            console.print(line)
+        ablations, out = variants(task, request), Path(request.out or default_path(task)).absolute()
+        start_ray()
         from trainables.search.driver import drive
 
         finished = drive(task, request, out, uri, console)
         runs = [finished.run_id]
         for name, variant in ablations:
             console.print(f"\nAblation: {name}")
-            runs.append(
-                drive(_prepare(variant), variant, out / "ablations" / name, uri, console).run_id
-            )
+            task = _prepare(variant, has_gpu)
+            runs.append(drive(task, variant, out / "ablations" / name, uri, console).run_id)
     print_closing(console, finished.summary)
     if all(runs):
         console.print(f"Report: {write_report(uri, out, [run for run in runs if run])}")
@@ -57,14 +67,12 @@ def run_study(dataset: str, *, quiet: bool = False, **options: Any) -> Results:
     return Results(scores, finished.tables, finished.summary, out, finished.run_id)
 
 
-def _prepare(request: Request) -> Task:
-    from trainables.sentiment.hazumi_source import RELEASES
+def _prepare(request: Request, has_gpu: Callable[[], bool]) -> Task:
+    if request.is_text:
+        from trainables.intimacy.setup import prepare  # transformers takes seconds to import
 
-    if request.dataset not in ("demo", *RELEASES):
-        raise StudyError(f"unknown data set {request.dataset}")
-    from trainables.sentiment.setup import prepare
-
-    return prepare(request)
+        return prepare(request, has_gpu)
+    return sentiment.prepare(request)
 
 
 def _how_to_browse(uri: str) -> str:

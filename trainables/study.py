@@ -6,10 +6,7 @@ import sys
 from typing import Any
 
 from trainables.errors import short_errors
-
-
-def names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
+from trainables.request import names
 
 
 def assignment(text: str) -> tuple[str, str]:
@@ -25,10 +22,10 @@ def parser() -> argparse.ArgumentParser:
     )
     add = command.add_argument
     listed: dict[str, Any] = {"type": names, "action": "extend"}
-    add("--dataset", required=True, help="demo (synthetic), hazumi1902 or hazumi1911")
+    add("--dataset", required=True, help="demo, demo-text, hazumi1902, hazumi1911, mint or a file")
     add("--data", metavar="PATH", help="the corpus's zip or folder, or a folder that holds it")
     add("--method", dest="methods", metavar="A,B", **listed, help="or all (default: the space's)")
-    add("--space", help="paper, tuned, extended (default) or a YAML file")
+    add("--space", help="paper, tuned, extended or a YAML file (default: by data set)")
     add(
         "--set",
         dest="overrides",
@@ -59,6 +56,17 @@ def parser() -> argparse.ArgumentParser:
         metavar="SECONDS",
         help="with no worker, before giving up (default: 900)",
     )
+    add("--test", metavar="FILE", help="a labelled table to score once, after everything is chosen")
+    add = command.add_argument_group(
+        "columns of your own CSV, TSV, xlsx or Parquet file"
+    ).add_argument
+    add("--label", metavar="COL", help="what to predict")
+    add("--user", metavar="COL", help="who gave the label; without it, the study is of text alone")
+    add("--text", metavar="COL,...", **listed, help="text to embed, or to fine-tune on")
+    add("--order", metavar="COL", help="a number or an ISO date (default: the file's order)")
+    add("--fold", metavar="COL", help="each user's outer fold (default: drawn by --seed)")
+    add("--ignore", metavar="COL,...", **listed, help="columns that are no features")
+    add("--language", metavar="COL", help="in a text study, each text's language")
     return command
 
 

@@ -12,7 +12,7 @@ from trainables.files import write_json
 from trainables.request import Request
 from trainables.search.folder import locked, open_folder
 from trainables.search.progress import display
-from trainables.search.resources import check_request, plan_share, uses_gpu
+from trainables.search.resources import Share, check_request, live_nodes, plan_share, uses_gpu
 from trainables.search.schedule import Schedule
 from trainables.search.task import Findings, Search, Task, Trial
 from trainables.search.tracking import Tracker
@@ -46,11 +46,7 @@ def drive(task: Task, request: Request, out: Path, uri: str, console: Console) -
             tracker.log_trials(_trials(schedule))
             schedule.on_trial = lambda search, trial: tracker.log_trials([(search, trial)])
             if not schedule.finished:
-                done, wanted, _, searches = schedule.counts()
-                console.print(
-                    f"{'Resuming' if done else 'Starting'} {out}: {wanted:,} trials in {searches} "
-                    f"searches, in packs of up to {share.pack} on {share} each."
-                )
+                console.print(_announcement(task, schedule, share, out))
                 with display(console, schedule) as refresh:
                     run_jobs(task, schedule, share, request.wait, refresh)
             findings = task.conclude(schedule.refits(), out / "model")
@@ -69,6 +65,18 @@ def drive(task: Task, request: Request, out: Path, uri: str, console: Console) -
             f"Run the same command again to fill it in. {tracker.problem}"
         )
     return Finished(out, findings.summary, findings.tables | {"trials": trials}, run_id)
+
+
+def _announcement(task: Task, schedule: Schedule, share: Share, out: Path) -> str:
+    done, wanted, _, searches = schedule.counts()
+    text = (
+        f"{'Resuming' if done else 'Starting'} {out}: {wanted:,} trials in {searches} "
+        f"search{'es' * (searches > 1)}, in packs of up to {share.pack} on {share} each."
+    )
+    if speed := task.speed(share.gpus * max(share.slots(live_nodes()), share.promised)):
+        spent, total = schedule.work()
+        text += f" Expect roughly {max((total - spent) / speed / 60, 1):,.0f} min."
+    return text
 
 
 def _trials(schedule: Schedule) -> Iterator[tuple[Search, Trial]]:

@@ -1,7 +1,6 @@
 """The `--out` folder: which study it holds, and who may write to it."""
 
 import hashlib
-import io
 import json
 import uuid
 from collections.abc import Iterator, Mapping
@@ -14,7 +13,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from trainables.errors import StudyError
-from trainables.files import check_format, write_atomically, write_json
+from trainables.files import check_format, replacing, write_json
 from trainables.search.task import Arrays, Budget, Task
 
 FORMAT = 1
@@ -43,9 +42,8 @@ class Folder:
     budget: Budget
 
     def save(self, name: str, arrays: Arrays) -> None:
-        content = io.BytesIO()
-        np.savez(content, allow_pickle=False, **arrays)
-        write_atomically(self.file(name), content.getbuffer())
+        with replacing(self.file(name)) as partial:
+            np.savez(partial, allow_pickle=False, **arrays)
 
     def load(self, name: str) -> Arrays:
         with np.load(self.file(name)) as stored:

@@ -1,7 +1,6 @@
 """The record of finished trials: Optuna's journal, which is the truth that MLflow copies."""
 
 import os
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from search_spaces import Parameter
 from trainables.search.folder import Folder
-from trainables.search.task import Outcome, Search, Trial
+from trainables.search.task import Outcome, Search, Trial, derive
 from trainables.search.waves import distributions
 
 STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
@@ -95,7 +94,7 @@ class Ledger:
 
     def refit_name(self, chosen: Sequence[Trial]) -> str:
         """A refit is stored under its choice, so more trials that change nothing cost nothing."""
-        return f"{self._key}/refit-{zlib.crc32(str([t.number for t in chosen]).encode()):08x}"
+        return f"{self._key}/refit-{derive([trial.number for trial in chosen]):08x}"
 
 
 def _thaw(frozen: FrozenTrial) -> Trial:

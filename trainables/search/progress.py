@@ -9,7 +9,6 @@ from rich.progress import BarColumn, Progress, TimeElapsedColumn, TimeRemainingC
 
 from trainables.search.schedule import Schedule
 
-REFIT_COST = 2  # in trials, roughly
 LOG_EVERY = 60  # seconds between lines, when the output is no terminal
 
 
@@ -32,19 +31,20 @@ def display(console: Console, schedule: Schedule) -> Iterator[Callable[[bool], N
     def refresh(staffed: bool) -> None:
         nonlocal logged
         trials, all_trials, refits, all_refits = schedule.counts()
+        done, total = schedule.work()
         progress.update(
             bar,
             description=f"{trials}/{all_trials} trials, {refits}/{all_refits} refits"
             + ("" if staffed else ", waiting for a worker"),
-            completed=trials + REFIT_COST * refits,
-            total=all_trials + REFIT_COST * all_refits,
+            completed=done,
+            total=total,
         )
         if not console.is_terminal and time.monotonic() - logged > LOG_EVERY:
             console.print(progress.get_renderable())
             logged = time.monotonic()
 
     refresh(True)
-    progress.reset(bar, completed=int(progress.tasks[0].completed))  # resumed work took no time
+    progress.reset(bar, completed=int(schedule.work()[0]))  # resumed work took no time
     with progress:
         yield refresh
         refresh(True)

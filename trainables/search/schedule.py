@@ -29,6 +29,7 @@ class Schedule:
                 f"{folder.path} already has {most} trials: --trials can only extend it"
             )
         self.on_trial: Callable[[Search, Trial], None] = lambda search, trial: None
+        self._costs = {search: task.costs(search) for search in self.ledgers}
         self._idle = deque(self.ledgers)  # searches whose next wave is yet to be proposed
         self._ready: deque[Job] = deque()
         self._early: dict[Search, dict[int, Trial]] = {search: {} for search in self.ledgers}
@@ -52,6 +53,14 @@ class Schedule:
         """Trials done and wanted, and refits done and wanted."""
         done = sum(ledger.count for ledger in self.ledgers.values())
         return done, sum(map(self.goal, self.ledgers)), len(self._refitted), len(self.ledgers)
+
+    def work(self) -> tuple[float, float]:
+        """Done and in all, in the task's unit."""
+        done = total = 0.0
+        for search, (trial, refit) in self._costs.items():
+            done += trial * self.ledgers[search].count + refit * (search in self._refitted)
+            total += trial * self.goal(search) + refit
+        return done, total
 
     def next_job(self) -> Job | None:
         while not self._ready and self._idle:

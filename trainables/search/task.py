@@ -1,5 +1,6 @@
 """What the engine asks of a task. Imports neither Ray, Optuna nor MLflow."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -82,6 +83,15 @@ class Findings:
     tables: dict[str, pd.DataFrame]  # become artifacts
 
 
+def derive(seed: object, *purpose: object) -> int:
+    """An independent seed for each use of the study's seed."""
+    return zlib.crc32(" ".join(map(str, (seed, *purpose))).encode())
+
+
+def best_trials(trials: Sequence[Trial], top: int) -> list[Trial]:
+    return sorted(trials, key=lambda trial: (-(trial.outcome.score or 0), trial.number))[:top]
+
+
 class Task(Protocol):
     kind: str  # the task's folder in search_spaces/, and its chapter of the report
     dataset: str
@@ -100,6 +110,12 @@ class Task(Protocol):
     def default_budget(self, gpu: bool) -> Budget: ...
 
     def demand(self) -> Demand: ...
+
+    def costs(self, search: Search) -> tuple[float, float]:
+        """Roughly, the work of one trial and of the refit, in a unit of the task's own."""
+
+    def speed(self, gpus: float) -> float | None:
+        """That unit's count a second, on `gpus` cards or else on this machine's CPU, if known."""
 
     def evaluate(
         self,

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import LoggedModelOutput, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
 from analysis.store import FORMAT, connect, database_file, every_run
@@ -144,9 +144,18 @@ class Tracker:
                 table.to_json(path, orient="split", index=False, double_precision=15)
             self._client.log_artifacts(self._parent, scratch)
         self._client.log_artifact(self._parent, str(out / "summary.json"))
-        self._client.log_artifacts(self._parent, str(out / "model"), "model")
-        self._client.log_batch(self._parent, metrics, tags=[RunTag("concluded", "true")])
+        trials = str(sum(found["trials"] for found in findings.summary["methods"].values()))
+        if self._client.get_run(self._parent).data.tags.get("trials") != trials:
+            self._write_model(out / "model")
+        tags = [RunTag("concluded", "true"), RunTag("trials", trials)]
+        self._client.log_batch(self._parent, metrics, tags=tags)
         self._client.set_terminated(self._parent)
+
+    def _write_model(self, folder: Path) -> None:
+        model = self._client.create_logged_model(self._experiment, "model", self._parent).model_id
+        self._client.log_model_artifacts(model, str(folder))
+        self._client.finalize_logged_model(model, "READY")
+        self._client.log_outputs(self._parent, [LoggedModelOutput(model, 0)])
 
 
 def _params(values: Mapping[str, Any]) -> list[Param]:

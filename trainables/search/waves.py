@@ -4,7 +4,6 @@ A wave is a pure function of the seed and of the waves before it. Nothing is sto
 until it has finished, so a killed study has no half-done trials: it proposes the wave again.
 """
 
-import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -18,6 +17,7 @@ from optuna.distributions import (
 from optuna.trial import FrozenTrial
 
 from search_spaces import Parameter
+from trainables.search.task import derive
 
 LARGEST_WAVE = 512
 
@@ -48,9 +48,7 @@ def propose(
     parameters: Mapping[str, Parameter], history: Sequence[FrozenTrial], count: int, seed: str
 ) -> list[dict[str, Any]]:
     """The next `count` configurations. A shorter wave is the start of a longer one."""
-    sampler = optuna.samplers.TPESampler(
-        seed=zlib.crc32(f"{seed} {len(history)}".encode()), n_startup_trials=4
-    )
+    sampler = optuna.samplers.TPESampler(seed=derive(seed, len(history)), n_startup_trials=4)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     searched = distributions(parameters)
     # A published value outside its range is not among a trial's params, and tells TPE nothing.

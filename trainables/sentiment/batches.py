@@ -1,8 +1,7 @@
 """What a training step sees. Every member of a population gets the same sequence of batches."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -26,15 +25,9 @@ class Batch:
     target: Tensor
     user: Tensor
 
-    def tensors(self) -> dict[str, Tensor]:
-        return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
-
-    def to(self, device: str, dtype: torch.dtype) -> Self:
-        moved: dict[str, Any] = {
-            name: t.to(device, dtype if t.is_floating_point() else t.dtype)
-            for name, t in self.tensors().items()
-        }
-        return replace(self, **moved)
+    def tensors(self, dtype: torch.dtype) -> dict[str, Tensor]:
+        found = {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
+        return {name: t.to(dtype) if t.is_floating_point() else t for name, t in found.items()}
 
     def weight(self, ratio: Tensor) -> Tensor:
         """(members, *rank.shape): 1 for the rows that a member's SMOTE ratio uses, else 0."""

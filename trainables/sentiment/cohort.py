@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
-from trainables.sentiment.corpus import Block, Corpus
+from trainables.sentiment.corpus import Block, Columns, Corpus
 from trainables.sentiment.embeddings import cached_embeddings
 from trainables.sentiment.features import Scaler, blocks_in_use, fit_scaler, raw_features
 from trainables.sentiment.pool import Person, Pool, build_pool
@@ -20,6 +20,8 @@ class Cohort:
     """Users are numbers, and user k has rows starts[k] to starts[k + 1]."""
 
     settings: Settings
+    columns: Columns
+    threshold: float
     names: np.ndarray
     starts: np.ndarray
     raw: np.ndarray  # (rows, features), not yet scaled
@@ -74,7 +76,8 @@ def assemble(
     sizes = [np.diff(f, append=len(c.user)) for c, f in zip(corpora, firsts, strict=True)]
     starts = np.cumsum(np.concatenate([[0], *sizes]))
     rating = np.concatenate([c.rating for c in corpora])
-    label = rating >= (corpus.threshold if settings.threshold is None else settings.threshold)
+    threshold = corpus.threshold if settings.threshold is None else settings.threshold
+    label = rating >= threshold
     query = np.ones(len(label), bool)
     for start, own in zip(starts, np.split(label, starts[1:-1]), strict=False):
         query[start + support_rows(own, settings.support, settings.support_size)] = False
@@ -82,6 +85,8 @@ def assemble(
     roles = np.repeat(range(3), [next(counts) if c else 0 for c in (corpus, extra, tested)])
     return Cohort(
         settings,
+        corpus.columns,
+        threshold,
         np.concatenate([c.user[f] for c, f in zip(corpora, firsts, strict=True)]),
         starts,
         np.vstack([np.hstack(parts) for parts in features]),

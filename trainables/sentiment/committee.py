@@ -11,10 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trainables.search.task import Trial
+from trainables.search.task import Trial, derive
 from trainables.sentiment.method import Member, Method, State, Support
 from trainables.sentiment.pool import Pool
-from trainables.sentiment.protocol import derive
 
 SHARED, ADAPTED = 0, 1  # a score comes in two rows: before and after adaptation to its user
 
@@ -24,10 +23,6 @@ def both_scores(method: Method, state: State, x: Tensor, support: Support) -> np
     shared = method.score(state, x)
     adapted = method.adapt(state, x, support)
     return torch.stack([shared, shared if adapted is None else adapted], 1).cpu().numpy()
-
-
-def best_trials(trials: Sequence[Trial], top: int) -> list[Trial]:
-    return sorted(trials, key=lambda trial: (-(trial.outcome.score or 0), trial.number))[:top]
 
 
 def vote_weights(trials: Sequence[Trial]) -> list[float]:

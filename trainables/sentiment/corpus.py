@@ -1,10 +1,11 @@
 """A corpus as read: who rated what, and the columns that may be inputs."""
 
-import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+
+from trainables.files import table_digest
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,15 @@ class Block:
 
 
 @dataclass(frozen=True)
+class Columns:
+    """What a table calls them. An exported model looks for the same names."""
+
+    user: str = "user"
+    label: str = "rating"
+    order: str | None = None
+
+
+@dataclass(frozen=True)
 class Corpus:
     """Each user's rows are together, in time order."""
 
@@ -27,18 +37,15 @@ class Corpus:
     threshold: float  # a rating at or above it is positive
     inputs: pd.DataFrame
     blocks: tuple[Block, ...]
+    columns: Columns
     observers: np.ndarray | None = None  # mean rating by others: a training target, never an input
+    folds: np.ndarray | None = None  # each row's, if the data fixes them
     synthetic: bool = False
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
 
     def digest(self) -> str:
         """Of who rated what. Studies that agree on it can be compared user by user."""
-        return _digest(pd.DataFrame({"user": self.user, "rating": self.rating}))
+        return table_digest(pd.DataFrame({"user": self.user, "rating": self.rating}))
 
     def input_digest(self) -> str:
-        return _digest(self.inputs.assign(**{"\0observers": self.observers}))
-
-
-def _digest(table: pd.DataFrame) -> str:
-    rows = pd.util.hash_pandas_object(table, index=False).to_numpy()
-    return hashlib.sha256(rows.tobytes()).hexdigest()[:16]
+        return table_digest(self.inputs.assign(**{"\0observers": self.observers}))

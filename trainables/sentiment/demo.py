@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from trainables.sentiment.corpus import Block, Corpus
+from trainables.sentiment.corpus import Block, Columns, Corpus
 
 WIDTHS = {"audio": 16, "linguistic": 24, "video": 8}
 STRENGTH = {"audio": 0.25, "linguistic": 0.3, "video": 0.15}
@@ -31,6 +31,7 @@ def demo_corpus(users: int = 20, rows: int = 48, seed: int = 0) -> Corpus:
         threshold=5,
         inputs=pd.DataFrame(inputs),
         blocks=tuple(blocks),
+        columns=Columns(order="time"),
         observers=4 + mood + 0.5 * rng.normal(size=len(user)),
         synthetic=True,
     )

@@ -1,41 +1,29 @@
 """Texts as vectors: the mean of a frozen encoder's token states, cached by content and encoder."""
 
 import hashlib
-import io
 import json
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
 from rich.console import Console
 from rich.progress import track
 
-from trainables.errors import StudyError
-from trainables.files import cache_folder, write_atomically
+from trainables.files import cache_folder, replacing
 from trainables.hardware import best_device, has_bf16
+from trainables.pretrained import encoder_identity, load_encoder
 
 FORMAT = 1
 LONGEST = 128  # tokens
 BATCH_TOKENS = 512
 
 
-def encoder_identity(encoder: str) -> str:
-    """A model's name, or for a folder, its name and what is in it."""
-    if not Path(encoder).is_dir():
-        return encoder
-    files = sorted(path for path in Path(encoder).iterdir() if path.is_file())
-    listing = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-    return f"{Path(encoder).name} {hashlib.sha256(json.dumps(listing).encode()).hexdigest()[:8]}"
-
-
 def cached_embeddings(texts: Sequence[str], encoder: str, layer: int | None) -> np.ndarray:
     key = json.dumps([FORMAT, encoder_identity(encoder), layer, list(texts)])
     path = cache_folder() / "embeddings" / f"{hashlib.sha256(key.encode()).hexdigest()}.npy"
     if not path.exists():
-        content = io.BytesIO()
-        np.save(content, Embedder(encoder, layer)(texts))
-        write_atomically(path, content.getbuffer())
+        with replacing(path) as partial:
+            np.save(partial, Embedder(encoder, layer)(texts))
     return np.asarray(np.load(path))
 
 
@@ -43,24 +31,9 @@ class Embedder:
     """`layer` counts from 1, and None is the last. Layers above it are never loaded."""
 
     def __init__(self, encoder: str, layer: int | None) -> None:
-        import transformers  # seconds to import, which a cached corpus never pays
-
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
         self._device = best_device()
-        try:
-            config = transformers.AutoConfig.from_pretrained(encoder)
-            if layer and layer > config.num_hidden_layers:
-                raise StudyError(f"encoder_layer is {layer}, but {encoder} has fewer layers")
-            config.num_hidden_layers = layer or config.num_hidden_layers
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(encoder)
-            dtype = torch.bfloat16 if has_bf16(self._device) else torch.float32
-            self._model = transformers.AutoModel.from_pretrained(
-                encoder, config=config, dtype=dtype
-            )
-        except (OSError, ValueError) as error:
-            cause = str(error).strip().splitlines()[0]
-            raise StudyError(f"cannot load the encoder {encoder}: {cause}") from None
+        dtype = torch.bfloat16 if has_bf16(self._device) else torch.float32
+        self._tokenizer, self._model = load_encoder(encoder, layer, dtype)
         self._model.to(self._device).eval()
 
     @torch.inference_mode()

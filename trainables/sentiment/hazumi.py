@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from trainables.errors import StudyError
-from trainables.sentiment.corpus import Block, Corpus
+from trainables.sentiment.corpus import Block, Columns, Corpus
 from trainables.sentiment.hazumi_source import RELEASES, cached, fetch, find, read_files
 
 START, RATING = "start(exchange)[ms]", "SS"
@@ -88,6 +88,7 @@ def read_corpus(name: str, path: Path) -> Corpus:
         threshold=5,
         inputs=rows[[column for block in BLOCKS for column in block.columns]],
         blocks=BLOCKS,
+        columns=Columns(label=RATING, order=START),
         observers=rows[OBSERVERS].mean(axis=1).to_numpy(),
     )
 

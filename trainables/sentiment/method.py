@@ -43,6 +43,10 @@ class Method(ABC):
     def score(self, state: State, x: Tensor) -> Tensor:
         """(members, rows): higher means more likely positive."""
 
+    def restore(self, state: State) -> State:
+        """Make a state that was read from a file ready to score."""
+        return state
+
     def adapt(self, state: State, x: Tensor, support: Support) -> Tensor | None:
         """Like `score`, after learning from a user's support, for a method that does."""
         return None

@@ -1,14 +1,7 @@
 """Who is trained on, who is scored, and which of a user's rows are support."""
 
-import zlib
-
 import numpy as np
 from sklearn.model_selection import KFold
-
-
-def derive(seed: int, *purpose: object) -> int:
-    """An independent seed for each use of the study's seed."""
-    return zlib.crc32(" ".join(map(str, (seed, *purpose))).encode())
 
 
 def deal(users: np.ndarray, folds: int, seed: int) -> list[np.ndarray]:

@@ -7,40 +7,57 @@ import numpy as np
 
 from search_spaces import Space, load_space
 from trainables.errors import StudyError
+from trainables.pretrained import encoder_identity
 from trainables.request import Request
+from trainables.search.task import derive
 from trainables.sentiment.cohort import Cohort, assemble
 from trainables.sentiment.corpus import Corpus
 from trainables.sentiment.demo import demo_corpus
-from trainables.sentiment.embeddings import encoder_identity
 from trainables.sentiment.findings import EVERYONE
 from trainables.sentiment.hazumi import load_hazumi, load_sister
 from trainables.sentiment.hazumi_source import RELEASES
 from trainables.sentiment.method import Method
-from trainables.sentiment.methods import METHODS
-from trainables.sentiment.protocol import deal, derive
+from trainables.sentiment.methods import find_method
+from trainables.sentiment.own import OwnMethod
+from trainables.sentiment.protocol import deal
 from trainables.sentiment.settings import Settings
+from trainables.sentiment.table import load_table
 from trainables.sentiment.task import SentimentTask
 
 
 def prepare(request: Request) -> SentimentTask:
+    own = {name: OwnMethod(name) for name in request.methods if ":" in name}
     space = load_space(
         "sentiment",
         request.space or ("demo" if request.dataset == "demo" else "extended"),
         settings=Settings.model_fields,
         methods=request.methods,
         overrides=request.overrides,
+        own={name: method.space() for name, method in own.items()},
     )
-    settings, methods = Settings.parse(space.settings), {m: METHODS[m] for m in space.methods}
-    data = Path(request.data) if request.data else None
-    corpus = demo_corpus() if request.dataset == "demo" else load_hazumi(request.dataset, data)
-    sister, notes = None, []
-    if settings.sister and corpus.name in RELEASES:
+    settings, methods = Settings.parse(space.settings), {m: find_method(m) for m in space.methods}
+    sister, tested, notes = None, None, []
+    if request.dataset in RELEASES:
+        data = Path(request.data) if request.data else None
+        corpus = load_hazumi(request.dataset, data)
         try:
-            sister = load_sister(corpus.name, data)
-            notes.append(f"The users of {sister.name} are added to every training set.")
+            sister = load_sister(corpus.name, data) if settings.sister else None
         except StudyError as error:
             notes.append(f"The sister corpus is not used: {error}")
-    return build_task(corpus, space, settings, methods, request.seed, sister=sister, notes=notes)
+        notes += [f"The users of {sister.name} are added to every training set."] if sister else []
+    else:
+        demo = request.dataset == "demo"
+        corpus, tested = (demo_corpus(), None) if demo else load_table(request, settings.threshold)
+        unsupported: dict[str, Any] = {"sister": False, "system_utterance": False}
+        if corpus.observers is None:
+            unsupported["observers"] = 0.0
+        if not corpus.columns.order and settings.history:
+            unsupported["history"] = 0.0  # a file sorted by label would leak through it
+            notes.append("With no --order, earlier rows are not used.")
+        settings = settings.model_copy(update=unsupported)
+    return build_task(
+        corpus, space, settings, methods, request.seed, sister=sister, tested=tested, notes=notes
+    )
 
 
 def build_task(
@@ -55,7 +72,7 @@ def build_task(
     notes: list[str] | None = None,
 ) -> SentimentTask:
     cohort = assemble(settings, corpus, sister, tested)
-    folds = _folds(cohort, seed)
+    folds = _folds(cohort, corpus.folds, seed)
     rows = len(cohort.rows_of(np.concatenate([cohort.own, cohort.extra])))
     for name, method in methods.items():
         if method.most_rows and rows > method.most_rows:
@@ -64,6 +81,8 @@ def build_task(
             )
     facts: dict[str, Any] = {
         "synthetic": corpus.synthetic,
+        "folds": f"{derive([held.tolist() for held in folds.values()]):08x}",
+        "code": {name: m.digest() for name, m in methods.items() if isinstance(m, OwnMethod)},
         "labels": corpus.digest(),
         "inputs": corpus.input_digest(),
         "sister": sister.name if sister else None,
@@ -72,19 +91,34 @@ def build_task(
         if any(b.text for b in cohort.blocks)
         else None,
     }
-    described = [*_describe(corpus, cohort), *corpus.notes, *(notes or [])]
+    described = [
+        *_describe(corpus, cohort),
+        *corpus.notes,
+        *(tested.notes if tested else ()),
+        *(notes or []),
+    ]
     return SentimentTask(corpus.name, space, seed, cohort, methods, folds, facts, described)
 
 
-def _folds(cohort: Cohort, seed: int) -> dict[str, np.ndarray]:
+def _folds(cohort: Cohort, fixed: np.ndarray | None, seed: int) -> dict[str, np.ndarray]:
     settings, users = cohort.settings, cohort.own
-    needed = max(settings.folds, -(-settings.inner_folds * settings.folds // (settings.folds - 1)))
-    if len(users) < needed:
-        raise StudyError(
-            f"{len(users)} users are too few for {settings.folds} folds with {settings.inner_folds} "
-            f"inner folds, which need {needed}. Lower them with --set folds=N --set inner_folds=N."
+    if fixed is not None:
+        of_user = fixed[cohort.starts[users]]
+        dealt = [users[of_user == name] for name in sorted(set(of_user), key=lambda n: (len(n), n))]
+    else:
+        dealt = (
+            deal(users, settings.folds, derive(seed, "folds"))
+            if len(users) >= settings.folds
+            else [users]
         )
-    dealt = deal(users, settings.folds, derive(seed, "folds"))
+    if len(users) - max(map(len, dealt)) < settings.inner_folds:
+        raise StudyError(
+            f"{len(users)} users are too few for {settings.folds if fixed is None else len(dealt)} folds "
+            f"that each leave {settings.inner_folds} inner folds. Lower them with --set folds=N "
+            "--set inner_folds=N; 2 of each need 4 users."
+        )
+    if len(cohort.tested) and not any(map(cohort.scorable, cohort.tested)):
+        raise StudyError("no user of the --test file has both labels among their query rows")
     scorable = [user for user in users if cohort.scorable(user)]
     if not all(len(np.setdiff1d(scorable, held)) for held in dealt):
         raise StudyError(

@@ -21,10 +21,12 @@ from trainables.search.task import (
     Refit,
     Search,
     Trial,
+    best_trials,
+    derive,
 )
 from trainables.sentiment.blend import support_gain
 from trainables.sentiment.cohort import Cohort
-from trainables.sentiment.committee import ADAPTED, best_trials, both_scores, fit_committee
+from trainables.sentiment.committee import ADAPTED, both_scores, fit_committee
 from trainables.sentiment.features import Scaler
 from trainables.sentiment.findings import EVERYONE, conclude
 from trainables.sentiment.method import Member, Method, Support
@@ -32,7 +34,7 @@ from trainables.sentiment.model import to_arrays
 from trainables.sentiment.neighbours import disagreement
 from trainables.sentiment.network import ENCODER
 from trainables.sentiment.pool import Pool
-from trainables.sentiment.protocol import deal, derive
+from trainables.sentiment.protocol import deal
 from trainables.sentiment.scoring import auc
 
 CPU_BUDGET = Budget(trials=12, wave=4)
@@ -82,6 +84,15 @@ class SentimentTask:
         seeds = self.budget.seeds
         return Demand(2**30, member * seeds, max(1, 4 // seeds), max(1, 256 // seeds))
 
+    def costs(self, search: Search) -> tuple[float, float]:
+        """In fits of one model."""
+        settings, seeded = self.cohort.settings, self.methods[search.method].seeded
+        fits = settings.inner_folds * self.budget.repeats
+        return (fits * self.budget.seeds, 2 * settings.models) if seeded else (fits, settings.top)
+
+    def speed(self, gpus: float) -> None:
+        """Unknown: methods differ too much. The progress display measures it."""
+
     def evaluate(
         self,
         search: Search,
@@ -90,7 +101,7 @@ class SentimentTask:
         device: str,
     ) -> list[Outcome]:
         """The published configuration may train for longer than the rest, and so on its own."""
-        groups = groupby(configs, lambda config: config.get("steps"))
+        groups = groupby(configs, _stops)
         return [o for _, alike in groups for o in self._validate(search, list(alike), device)]
 
     def _validate(
@@ -99,7 +110,7 @@ class SentimentTask:
         """Each training user is scored by models from the inner folds that leave that user out."""
         method, cohort = self.methods[search.method], self.cohort
         seeds = self.budget.seeds if method.seeded else 1
-        stops = configs[0].get("steps", (0,))
+        stops = _stops(configs[0])
         scores = {  # (stops, configs, 2, rows), averaged over seeds and repeats
             user: np.zeros(
                 (len(stops), len(configs), 2, len(cohort.label[cohort.rows(user)])), "f4"
@@ -182,6 +193,11 @@ class SentimentTask:
         rows = self.cohort.rows(user)
         query = self.cohort.query[rows]
         return auc(scores[..., ADAPTED, query], self.cohort.label[rows][query])
+
+
+def _stops(config: Mapping[str, Any]) -> tuple[int, ...]:
+    steps = config.get("steps")
+    return steps if isinstance(steps, tuple) else (0,)
 
 
 def _outcome(stops: Sequence[int], curve: np.ndarray, scores: np.ndarray) -> Outcome:

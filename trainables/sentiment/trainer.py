@@ -1,7 +1,7 @@
 """The fused trainer: a whole population of networks in one vectorised pass, on a CPU or a GPU."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trainables.hardware import has_bf16
+from trainables.hardware import Replayer, has_bf16
 from trainables.sentiment.batches import Batch
 from trainables.sentiment.network import Weights, dense, first_layer, full_precision
 
@@ -126,7 +126,7 @@ class Population:
             )
             for update in dict.fromkeys(updates)
         }
-        self._graphs: dict[Update, tuple[torch.cuda.CUDAGraph, Batch]] = {}
+        self._run = Replayer(self._device)
 
     @property
     def weights(self) -> Weights:
@@ -141,37 +141,14 @@ class Population:
 
     def step(self, batches: Iterator[Batch]) -> None:
         for update in self._updates:
-            if self._device == "cuda":
-                self._replay(update, next(batches))
-            else:
-                self._descend(update, next(batches).to(self._device, self._dtype))
+            batch = next(batches)
+            self._run(update, partial(self._descend, update, batch), batch.tensors(self._dtype))
 
-    def _descend(self, update: Update, batch: Batch) -> None:
-        optimiser = self._optimisers[update]
+    def _descend(self, update: Update, batch: Batch, **tensors: Any) -> None:
+        optimiser, batch = self._optimisers[update], replace(batch, **tensors)
         weights = {
             part: layers if part in update.parts else [(w.detach(), b.detach()) for w, b in layers]
             for part, layers in self._weights.items()
         }
         loss = update.loss(Step(weights, self._hyper, self._x, batch))
         optimiser.step(torch.autograd.grad(loss.sum(), optimiser.params))
-
-    def _replay(self, update: Update, batch: Batch) -> None:
-        """An update's first run is real and warms CUDA up; later ones replay a graph of it."""
-        if update in self._graphs:
-            graph, fixed = self._graphs[update]
-            for name, tensor in batch.tensors().items():
-                getattr(fixed, name).copy_(tensor, non_blocking=True)
-            graph.replay()
-            return
-        fixed, stream, graph = (
-            batch.to("cuda", self._dtype),
-            torch.cuda.Stream(),
-            torch.cuda.CUDAGraph(),
-        )
-        stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(stream):
-            self._descend(update, fixed)
-        torch.cuda.current_stream().wait_stream(stream)
-        with torch.cuda.graph(graph, stream=stream):  # records the work without doing it
-            self._descend(update, fixed)
-        self._graphs[update] = graph, fixed

@@ -10,6 +10,7 @@ from trainables.sentiment.methods.metadacnn import MetaDACNN
 from trainables.sentiment.methods.metadann import MetaDANN
 from trainables.sentiment.methods.svc import SVC
 from trainables.sentiment.methods.vnn import VNN
+from trainables.sentiment.own import OwnMethod
 
 METHODS: dict[str, Method] = {
     "svc": SVC(),
@@ -23,3 +24,7 @@ METHODS: dict[str, Method] = {
     "metadacnn": MetaDACNN(),
     "kernel-ridge": KernelRidge(),
 }
+
+
+def find_method(name: str) -> Method:
+    return OwnMethod(name) if ":" in name else METHODS[name]

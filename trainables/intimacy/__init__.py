@@ -1,0 +1,1 @@
+"""Text regression with XLM-R. Imports neither Ray, Optuna nor MLflow."""

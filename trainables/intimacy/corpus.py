@@ -1,0 +1,70 @@
+"""Labelled texts and their translations, read and cleaned."""
+
+import html
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from analysis.tables import undo_spreadsheet_guard
+from trainables.errors import StudyError
+from trainables.reading import filled, key, numbers, read_table
+
+TRANSLATION_COLUMNS = ["text", "target_language", "translation"]
+ONE_LANGUAGE = "Unspecified"
+
+
+@dataclass(frozen=True)
+class Columns:
+    text: str = "text"
+    label: str = "label"
+    language: str | None = "language"
+
+
+def clean(text: str) -> str:
+    """The same for training and prediction. Translators also leave entities such as &39;."""
+    text = re.sub(r"&(\d+);", r"&#\1;", text)
+    # Only whole entities: html.unescape alone would also rewrite the &copy in a link.
+    return " ".join(re.sub(r"&#?\w+;", lambda found: html.unescape(found[0]), text).split())
+
+
+def read_texts(path: Path, columns: Columns) -> pd.DataFrame:
+    """Columns text, label and language."""
+    table = read_table(path, [name for name in vars(columns).values() if name])
+    texts = pd.DataFrame(
+        {
+            "text": filled(table[key(columns.text)], path).map(clean),
+            "label": numbers(table[key(columns.label)], path, required=True),
+            "language": filled(table[key(columns.language)], path).str.title()
+            if columns.language
+            else ONE_LANGUAGE,
+        }
+    )
+    if texts["label"].nunique() < 2:
+        raise StudyError(
+            f"{path}: every {columns.label} is the same, so nothing correlates with it"
+        )
+    return texts.reset_index(drop=True)
+
+
+def read_translations(path: Path) -> pd.DataFrame:
+    """One row for each text and target language. A row with no translation yet is left out."""
+    table = read_table(path, TRANSLATION_COLUMNS)[TRANSLATION_COLUMNS]
+    table = table[table["translation"] != ""]
+    table = table.map(lambda cell: clean(undo_spreadsheet_guard(cell)))
+    table["target_language"] = filled(table["target_language"], path).str.title()
+    return table.drop_duplicates(["text", "target_language"], ignore_index=True)
+
+
+def find_mint(data: Path | None) -> Path:
+    """MINT's training file: `data` itself, or train.csv in it or in its folder mint."""
+    if data is None:
+        raise StudyError(
+            "MINT cannot be downloaded for you. Get train.csv from "
+            "https://sites.google.com/umich.edu/semeval-2023-tweet-intimacy and pass it with --data."
+        )
+    for path in (data, data / "mint" / "train.csv", data / "train.csv"):
+        if path.is_file():
+            return path
+    raise StudyError(f"{data} is no file, and holds neither train.csv nor mint/train.csv")

@@ -1,0 +1,118 @@
+"""XLM-R as a regressor over packed texts: a batch is one row of tokens, with no padding between."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from transformers import XLMRobertaConfig
+from transformers.models.xlm_roberta import modeling_xlm_roberta as xlmr
+
+from trainables.hardware import has_bf16
+
+VOCABULARY = "embeddings.word_embeddings.weight"
+PREDICTION_TOKENS = 512  # in one packed row; attention costs their square
+
+
+@dataclass(frozen=True)
+class Architecture:
+    config: dict[str, Any]  # transformers' own
+    pooling: str
+    frozen: int
+    mean: float  # of the training labels
+    spread: float
+
+
+def pack(texts: Sequence[np.ndarray], padding_id: int, multiple: int = 1) -> Tensor:
+    """(3, tokens): each token's id, position and text. Filler, up to a `multiple`, is text -1."""
+    lengths = [len(text) for text in texts]
+    packed = np.full(
+        (3, -(-sum(lengths) // multiple) * multiple), [[padding_id], [padding_id], [-1]]
+    )
+    packed[:, : sum(lengths)] = (
+        np.concatenate(texts),
+        np.concatenate([np.arange(n) for n in lengths]) + padding_id + 1,
+        np.repeat(np.arange(len(texts)), lengths),
+    )
+    return torch.from_numpy(packed)
+
+
+def runs(lengths: Sequence[int]) -> Iterator[slice]:
+    """Consecutive texts that fill a packed row."""
+    start, tokens = 0, 0
+    for at, length in enumerate(lengths):
+        if tokens and tokens + length > PREDICTION_TOKENS:
+            yield slice(start, at)
+            start, tokens = at, 0
+        tokens += length
+    if tokens:
+        yield slice(start, len(lengths))
+
+
+class Regressor(nn.Module):
+    """transformers' embeddings and layers, then pooling, LayerNorm and one linear output."""
+
+    def __init__(self, architecture: Architecture, weights: Mapping[str, Tensor]) -> None:
+        """It uses `weights` as they are, with no copy. A head that they lack is drawn afresh."""
+        super().__init__()
+        self.architecture = architecture
+        vocabulary = {"vocab_size": len(weights[VOCABULARY])}
+        config = XLMRobertaConfig.from_dict(
+            architecture.config | vocabulary, attn_implementation="sdpa"
+        )
+        self.padding_id: int = config.pad_token_id
+        with torch.device("meta"):
+            self.embeddings = xlmr.XLMRobertaEmbeddings(config)
+            self.encoder = xlmr.XLMRobertaEncoder(config)
+            self.pooler = (
+                xlmr.XLMRobertaPooler(config) if architecture.pooling == "pooler" else None
+            )
+        for name, _ in list(self.embeddings.named_buffers()):
+            setattr(self.embeddings, name, None)  # default positions and types: we pass our own
+        self.head = nn.Sequential(
+            nn.LayerNorm(config.hidden_size), nn.Linear(config.hidden_size, 1)
+        )
+        nn.init.normal_(self.head[1].weight, std=0.005)  # type: ignore[arg-type]
+        state = self.state_dict()
+        self.load_state_dict({name: weights.get(name, state[name]) for name in state}, assign=True)
+        for module in self._frozen():
+            module.requires_grad_(False)
+
+    def _frozen(self) -> list[nn.Module]:
+        count = self.architecture.frozen
+        return [self.embeddings, *self.encoder.layer[:count]] if count else []
+
+    def train(self, mode: bool = True) -> "Regressor":
+        """Frozen layers have no dropout, so what they make of a text can be kept."""
+        super().train(mode)
+        for module in self._frozen():
+            module.eval()
+        return self
+
+    def lower(self, packed: Tensor) -> Tensor:
+        """(tokens, width): the embeddings, through the frozen layers."""
+        ids, positions, _ = packed[:, None]
+        states = self.embeddings(ids, torch.zeros_like(ids), positions)[0]
+        return self._through(self.encoder.layer[: self.architecture.frozen], states, packed)
+
+    def forward(self, packed: Tensor, texts: int, lower: Tensor | None = None) -> Tensor:
+        """(texts,) predictions on the labels' scale. `lower` spares computing it again."""
+        states = self.lower(packed) if lower is None else lower
+        states = self._through(self.encoder.layer[self.architecture.frozen :], states, packed)
+        member = torch.arange(texts, device=packed.device)[:, None] == packed[2]
+        if self.pooler is None:
+            pooled = member.to(states.dtype) @ states / member.sum(1, keepdim=True).clamp(min=1)
+        else:
+            pooled = self.pooler(states[member.int().argmax(1), None])
+        return self.head(pooled)[:, 0] * self.architecture.spread + self.architecture.mean
+
+    def _through(self, layers: nn.Module, states: Tensor, packed: Tensor) -> Tensor:
+        same_text, device = (packed[2, :, None] == packed[2])[None, None], states.device.type
+        bf16 = states.dtype == torch.float32 and has_bf16(device)
+        out = states[None]
+        with torch.autocast(device, torch.bfloat16, bf16, cache_enabled=False):
+            for layer in layers.children():
+                out = layer(out, same_text)
+        return out[0].to(states.dtype)

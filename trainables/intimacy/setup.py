@@ -1,0 +1,202 @@
+"""From what the user asked for to a text task that is ready to run."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from search_spaces import Parameter, Space, check_names, load_space
+from trainables.errors import StudyError
+from trainables.files import table_digest
+from trainables.intimacy.augmentation import MINT_EDGES, RATIOS, edges_of, join_translations
+from trainables.intimacy.checkpoint import load_checkpoint, workbench_for
+from trainables.intimacy.corpus import (
+    TRANSLATION_COLUMNS,
+    Columns,
+    find_mint,
+    read_texts,
+    read_translations,
+)
+from trainables.intimacy.demo import demo_checkpoint, demo_texts
+from trainables.intimacy.experiments import Experiment, experiments
+from trainables.intimacy.findings import METHOD
+from trainables.intimacy.settings import Settings
+from trainables.intimacy.splits import grouped_folds, hold_out
+from trainables.intimacy.task import IntimacyTask
+from trainables.pretrained import encoder_identity
+from trainables.request import Request
+from trainables.search.task import derive
+
+FEWEST_TEXTS = 100
+
+
+@dataclass(frozen=True)
+class Data:
+    name: str
+    columns: Columns
+    train: pd.DataFrame
+    test: pd.DataFrame | None
+    test_name: str | None
+    translations: pd.DataFrame
+    edges: tuple[float, ...] | None
+
+
+def prepare(request: Request, has_gpu: Callable[[], bool]) -> IntimacyTask:
+    demo = request.dataset == "demo-text"
+    name = request.space or ("demo" if demo else "tuned" if has_gpu() else "cpu")
+    space = _load(name, methods=request.methods, overrides=request.overrides)
+    settings = Settings.parse(space.settings)
+    if demo:
+        train, test, translations = demo_texts()
+        data = Data(request.dataset, Columns(), train, test, "synthetic", translations, MINT_EDGES)
+    else:
+        data = _read(request, settings)
+    return build_task(data, space, settings, request.seed, synthetic=demo)
+
+
+def _load(name: str, **options: Any) -> Space:
+    return load_space("intimacy", name, settings=Settings.model_fields, **options)
+
+
+def _read(request: Request, settings: Settings) -> Data:
+    test = Path(request.test) if request.test else None
+    if request.dataset == "mint":
+        name, columns, edges = "mint", Columns(), MINT_EDGES
+        path = find_mint(Path(request.data) if request.data else None)
+        if not test and path.with_name("test_labeled.csv").exists():
+            test = path.with_name("test_labeled.csv")
+    else:
+        if len(request.text) != 1 or not request.label:
+            raise StudyError("a text study needs --label and one --text column")
+        path, edges = Path(request.dataset), None
+        name, columns = path.stem, Columns(request.text[0], request.label, request.language)
+    table = Path(settings.translations or path.with_name("translations.csv"))
+    translations = pd.DataFrame(columns=TRANSLATION_COLUMNS, dtype="str")
+    if settings.translations or table.exists():
+        translations = read_translations(table)
+    tested = read_texts(test, columns) if test else None
+    return Data(
+        name, columns, read_texts(path, columns), tested, test and test.name, translations, edges
+    )
+
+
+def build_task(
+    data: Data, space: Space, settings: Settings, seed: int, synthetic: bool = False
+) -> IntimacyTask:
+    if (distinct := data.train["text"].nunique()) < FEWEST_TEXTS:
+        raise StudyError(f"{distinct} distinct texts are too few: a study needs {FEWEST_TEXTS}")
+    languages, edges = (
+        sorted(set(data.train["language"])),
+        data.edges or edges_of(data.train["label"]),
+    )
+    held_out = _held_out(settings, languages)
+    rows, texts = join_translations(
+        data.train, data.test, data.translations, edges, derive(seed, "order")
+    )
+    training, test = np.split(rows.originals, [len(data.train)])
+    if data.test is None:
+        # Bands come from labels, and the test set must not depend on its own.
+        test = grouped_folds(replace(rows, band=0 * rows.band), training, 5, derive(seed, "test"))[
+            0
+        ]
+    training = hold_out(rows, training, test).originals
+    searched = hold_out(
+        rows, training, test, held_out if settings.validation == "languages" else ()
+    )
+    supply = rows.supply(searched.originals, searched.allowed)
+    parameters, dead = _live_parameters(space.methods[METHOD], supply)
+    plans = experiments(settings, held_out, languages, any(supply.values()))
+    methods = {METHOD: parameters} | {
+        name: _fixed(parameters, plan) for name, plan in plans.items()
+    }
+
+    checkpoint = demo_checkpoint() if settings.encoder == "demo" else load_checkpoint(settings)
+    workbench, vocabulary = workbench_for(checkpoint, settings, texts, rows.label[training])
+    facts = {
+        "synthetic": synthetic,
+        "rows": len(data.train),
+        "labels": table_digest(pd.concat([data.train, data.test])),
+        "translations": table_digest(data.translations),
+        "encoder": encoder_identity(settings.encoder),
+        "test": data.test_name,
+        "not_searched": dead,
+    }
+    task = IntimacyTask(
+        *(data.name, replace(space, methods=methods), seed, settings, data.columns, rows, edges),
+        *(training, test, held_out, plans, workbench, checkpoint, vocabulary, facts, []),
+    )
+    task.notes = list(_describe(task, data))
+    return task
+
+
+def _held_out(settings: Settings, languages: list[str]) -> tuple[str, ...]:
+    check_names(settings.held_out, languages, "language")
+    usual = (
+        ("Spanish", "French") if {"Spanish", "French"} < set(languages) else tuple(languages[-2:])
+    )
+    held_out = settings.held_out or usual
+    if set(held_out) < set(languages):
+        return held_out
+    if settings.validation == "languages":
+        raise StudyError(f"holding out {' and '.join(held_out)} leaves no language to train on")
+    return ()
+
+
+def _live_parameters(
+    parameters: dict[str, Parameter], supply: dict[str, float]
+) -> tuple[dict[str, Parameter], list[str]]:
+    """Never search a knob that does nothing. Also returns the names of those left out."""
+    live, dead = dict(parameters), []
+    for name, most in supply.items():
+        p = live[name]
+        if p.searched and most <= min(p.range or p.choices):  # type: ignore[operator]
+            live[name] = Parameter(value=most)
+            dead.append(name)
+        elif p.range:
+            live[name] = replace(p, range=(p.range[0], min(p.range[1], most)))
+    if live["gamma"].searched and "focal" not in (live["loss"].value, *live["loss"].choices):
+        live["gamma"] = Parameter(value=0)
+        dead.append("gamma")
+    return live, dead
+
+
+def _fixed(parameters: dict[str, Parameter], plan: Experiment) -> dict[str, Parameter]:
+    """The paper's γ and ratios, with this space's published or middle value of everything else."""
+    paper, values = _load("paper").methods[METHOD], {}
+    for name, p in parameters.items():
+        values[name] = p.value if p.published is None else p.published
+        if values[name] is None and p.range:
+            middle = float(np.sqrt(np.prod(p.range)) if p.log else np.mean(p.range))
+            values[name] = round(middle) if p.integer else middle
+        elif values[name] is None:
+            values[name] = p.choices[0]
+    values |= {name: paper[name].value if plan.augmented else 0 for name in RATIOS}
+    values |= {"loss": plan.loss, "gamma": paper["gamma"].value}
+    return {name: Parameter(value=value) for name, value in values.items()}  # type: ignore[arg-type]
+
+
+def _describe(task: IntimacyTask, data: Data) -> Iterator[str]:
+    label, rows = data.train["label"], task.rows
+    languages = data.train["language"].value_counts()
+    yield (
+        f"{data.name}{' (synthetic data)' * task.facts['synthetic']}: {len(label):,} texts, labels "
+        f"{label.min():g} to {label.max():g} (mean {label.mean():.3g}). "
+        + ", ".join(f"{name} {count:,}" for name, count in languages.head(12).items())
+        + "."
+    )
+    if data.test is None:
+        yield f"With no --test file, {len(task.test):,} texts (20%) are set aside as the test set."
+    else:
+        repeats = len(label) - len(task.training)
+        left_out = f" {repeats} training rows repeat one of them, and are left out." * bool(repeats)
+        yield f"Test set: {len(task.test):,} texts ({data.test_name}).{left_out}"
+    if (translated := rows.language[rows.ratio >= 0]).size:
+        yield f"{len(translated):,} translations, into {', '.join(np.unique(translated))}."
+    if dead := task.facts["not_searched"]:
+        yield (
+            f"Left out of the search, because they would do nothing: {', '.join(dead)}."
+            + " python -m trainables.translate fills the translation table." * (dead != ["gamma"])
+        )

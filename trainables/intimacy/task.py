@@ -1,0 +1,207 @@
+"""The text study, as the engine's task: one search, a refit, and one scoring of the test set."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from search_spaces import Space
+from trainables.hardware import cpu_flops
+from trainables.intimacy.augmentation import Rows
+from trainables.intimacy.checkpoint import Checkpoint
+from trainables.intimacy.corpus import Columns
+from trainables.intimacy.experiments import Experiment
+from trainables.intimacy.findings import METHOD, SEARCH, conclude
+from trainables.intimacy.settings import Settings
+from trainables.intimacy.splits import Split, hold_out, split_after_augmenting, validation_splits
+from trainables.intimacy.trainer import Workbench
+from trainables.search.task import (
+    Arrays,
+    Budget,
+    Curve,
+    Demand,
+    Findings,
+    Outcome,
+    Refit,
+    Search,
+    Trial,
+    best_trials,
+    derive,
+)
+
+PAUSES = 2  # validations in a trial's first split; later splits have one
+CURVES_TO_PRUNE = 4
+CPU_EFFICIENCY = 0.7  # of the rate of a bare matrix product
+GPU_FLOPS = 2e13  # assumed, for the forecast alone
+
+
+@dataclass
+class IntimacyTask:
+    dataset: str
+    space: Space
+    seed: int
+    settings: Settings
+    columns: Columns
+    rows: Rows
+    edges: tuple[float, ...]
+    training: np.ndarray  # original rows
+    test: np.ndarray
+    held_out: tuple[str, ...]
+    experiments: dict[str, Experiment]
+    workbench: Workbench
+    checkpoint: Checkpoint | None  # with the whole vocabulary, for the export: the driver's alone
+    vocabulary: np.ndarray  # the workbench's rows of it
+    facts: dict[str, Any]
+    notes: list[str]
+    budget: Budget = Budget(1, 1)  # noqa: RUF009  (it is frozen)
+    kind: str = "intimacy"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"checkpoint": None}
+
+    def identity(self) -> dict[str, Any]:
+        return self.facts | {
+            "setting": self.settings.model_dump(exclude={"translations", "trials"})
+        }
+
+    def describe(self) -> list[str]:
+        return self.notes
+
+    def searches(self) -> list[Search]:
+        return [SEARCH, *(Search(name, "experiment") for name in self.experiments)]
+
+    def default_budget(self, gpu: bool) -> Budget:
+        return Budget(self.settings.trials, wave=8 if gpu else CURVES_TO_PRUNE)
+
+    def demand(self) -> Demand:
+        """Four float32 copies of the weights and one in bf16, and a long batch's activations."""
+        config = self.workbench.architecture.config
+        weights = sum(array.nbytes for array in self.workbench.weights.values())
+        tokens = self.settings.batch_size * np.quantile(np.diff(self.workbench.starts), 0.99)
+        activations = tokens * config["num_hidden_layers"] * config["hidden_size"] * 60
+        small = weights < 20e6  # too small to keep two cores busy
+        return Demand(2**30, int(4.5 * weights + activations), 1, 1, whole_machine=not small)
+
+    def costs(self, search: Search) -> tuple[float, float]:
+        """Floating-point operations, at the middle of each range."""
+        parameters, architecture = self.space.methods[search.method], self.workbench.architecture
+        config = {n: np.mean(p.range) if p.range else p.value or 0 for n, p in parameters.items()}
+        config["epochs"] = config["epochs"] or np.mean(parameters["epochs"].choices)
+        trained = architecture.config["num_hidden_layers"] - architecture.frozen
+        layer = 24 * architecture.config["hidden_size"] ** 2 * np.diff(self.workbench.starts).mean()
+
+        def cost(training: np.ndarray, scored: np.ndarray) -> float:
+            passes = 3 * config["epochs"] * len(training) + PAUSES * len(scored)
+            return float(layer * trained * passes)
+
+        trial = sum(cost(*rows) for rows in self._validation_rows(search, config))
+        if search != SEARCH:
+            return trial, 0
+        everything = self._whole().training_rows(self.rows, config)
+        once = layer * architecture.frozen * (len(everything) + len(self.test))
+        return trial, once + self.settings.top * cost(everything, self.test)
+
+    def speed(self, gpus: float) -> float:
+        return gpus * GPU_FLOPS if gpus else CPU_EFFICIENCY * cpu_flops()
+
+    def evaluate(
+        self,
+        search: Search,
+        configs: Sequence[Mapping[str, Any]],
+        earlier: list[Curve],
+        device: str,
+    ) -> list[Outcome]:
+        return [self._validate(search, config, earlier, device) for config in configs]
+
+    def select(self, search: Search, trials: Sequence[Trial]) -> list[Trial]:
+        return best_trials(trials, self.settings.top)
+
+    def refit(self, search: Search, chosen: Sequence[Trial], device: str) -> Arrays:
+        """Each chosen configuration trains afresh from the pretrained weights."""
+        arrays, rows, bench = {}, self.rows, self.workbench
+        for k, trial in enumerate(chosen if search == SEARCH else ()):
+            seed = derive(self.seed, "refit", trial.number)
+            training, model = (
+                self._whole().training_rows(rows, trial.config),
+                bench.new_model(seed, device),
+            )
+            list(
+                bench.fine_tune(
+                    model, rows.text[training], rows.label[training], trial.config, seed, device
+                )
+            )
+            arrays[f"test/{k}"] = bench.predict(model, rows.text[self.test], device)
+            if not np.isfinite(arrays[f"test/{k}"]).all():
+                raise FloatingPointError(f"trial {trial.number} diverged on all the training data")
+            for name, p in model.named_parameters():
+                if p.requires_grad:
+                    arrays[f"member/{k}/{name}"] = p.detach().cpu().numpy()
+        return arrays
+
+    def conclude(self, refits: Mapping[Search, Refit], model: Path) -> Findings:
+        return conclude(self, refits, model)
+
+    def _whole(self) -> Split:
+        return hold_out(self.rows, self.training, self.test)
+
+    def _validation_rows(
+        self, search: Search, config: Mapping[str, Any]
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Rows to train on and rows to score, for each split. Every trial gets the same."""
+        rows, settings, seed = self.rows, self.settings, derive(self.seed, "validation")
+        own = Experiment("", True, settings.validation, self.held_out)
+        plan = own if search.method == METHOD else self.experiments[search.method]
+
+        def thinned(split: Split, share: float) -> Split:
+            shuffled = split.originals[np.argsort(rows.order[split.originals])]
+            return replace(split, originals=shuffled[: max(2, round(share * len(shuffled)))])
+
+        if plan.leaky:
+            pairs = [
+                split_after_augmenting(
+                    rows, thinned(self._whole(), settings.trial_share), config, seed
+                )
+            ]
+        else:
+            splits = validation_splits(
+                rows, self._whole().originals, plan.scheme, plan.held_out, seed
+            )
+            pairs = [
+                (thinned(s, settings.trial_share).training_rows(rows, config), s.scored)
+                for s in splits
+            ]
+        for training, scored in pairs:
+            yield training, scored[np.argsort(rows.order[scored])[: settings.validation_rows]]
+
+    def _validate(
+        self, search: Search, config: Mapping[str, Any], earlier: list[Curve], device: str
+    ) -> Outcome:
+        """The curve is the mean r of the splits so far, by the percentage of the trial done."""
+        rows, bench = self.rows, self.workbench
+        pairs = list(self._validation_rows(search, config))
+        curve: Curve = {}
+        scores, predictions = np.zeros(len(pairs)), [np.zeros(0)] * len(pairs)
+        for k, (training, scored) in enumerate(pairs):
+            seed, pauses = derive(self.seed, "split", k), 1 if k else PAUSES
+            model = bench.new_model(seed, device)
+            texts, labels = rows.text[training], rows.label[training]
+            for pause in bench.fine_tune(model, texts, labels, config, seed, device, pauses):
+                percent = round(100 * (k + pause / pauses) / len(pairs))
+                predictions[k] = bench.predict(model, rows.text[scored], device)
+                if not predictions[k].std() > 0:
+                    reason = f"diverged: predictions were constant or not finite at {percent}%"
+                    return Outcome("failed", curve=curve, reason=reason)
+                scores[k] = np.corrcoef(predictions[k], rows.label[scored])[0, 1]
+                curve[percent] = float(scores[: k + 1].mean())
+                if percent < 100 and is_weak(
+                    curve[percent], [c[percent] for c in earlier if percent in c]
+                ):
+                    return Outcome("pruned", curve[percent], curve)
+        return Outcome("complete", curve[100], curve, predictions=np.concatenate(predictions))
+
+
+def is_weak(score: float, earlier: Sequence[float]) -> bool:
+    """Below the median of earlier waves' trials at the same point."""
+    return len(earlier) >= CURVES_TO_PRUNE and score < float(np.median(earlier))

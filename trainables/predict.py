@@ -1,0 +1,46 @@
+"""Score new rows with a model that a study exported. Starts no Ray."""
+
+import argparse
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+from trainables.errors import StudyError, short_errors
+
+
+def main() -> None:
+    command = argparse.ArgumentParser("python -m trainables.predict", description=__doc__)
+    add = command.add_argument
+    add("model", type=Path, help="a study's folder, or the folder model in it")
+    add("input", type=Path, help="a CSV, TSV, xlsx or Parquet file with the model's input columns")
+    add(
+        "--support", type=Path, metavar="FILE", help="a few labelled rows of each user, to adapt to"
+    )
+    add(
+        "--out",
+        type=Path,
+        metavar="FILE",
+        help="CSV of row (from 0) and prediction (default: print)",
+    )
+    options = command.parse_args()
+
+    from trainables.files import replacing  # not before --help has answered
+    from trainables.models import load_model
+    from trainables.reading import read_chunks
+
+    with short_errors(), ExitStack() as stack:
+        sources = [path.resolve() for path in (options.input, options.support) if path]
+        if options.out and options.out.resolve() in sources:
+            raise StudyError(f"--out {options.out} would overwrite an input")
+        model, out, row = load_model(options.model), sys.stdout, 0
+        if options.out:
+            out = stack.enter_context(stack.enter_context(replacing(options.out)).open("w"))
+        chunks = read_chunks(options.input, model.columns)
+        for predictions in model.predict(chunks, options.input, options.support):
+            out.write("" if row else "row,prediction\n")
+            out.writelines(f"{k},{value:.6g}\n" for k, value in enumerate(predictions, row))
+            row += len(predictions)
+
+
+if __name__ == "__main__":
+    main()

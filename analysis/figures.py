@@ -5,17 +5,15 @@ import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#e69f00", "#009e73", "#777777"
 STYLE = {
-    "axes.prop_cycle": mpl.cycler(
-        color=[BLUE, ORANGE, GREEN, "#cc79a7", "#56b4e9", "#d55e00", GREY]
-    ),
+    "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, "#cc79a7", "#56b4e9", "#d55e00", GREY]),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 9,
@@ -47,7 +45,7 @@ def panels(count: int, height: float = 2.8, across: int = 3) -> tuple[Figure, li
     """As wide as a page. It uses no pyplot, so a notebook shows nothing by accident."""
     rows, columns = -(-count // across), min(count, across)
     figure = Figure((7.5, height * rows), layout="constrained")
-    axes = list(np.ravel(figure.subplots(rows, columns)))  # type: ignore[arg-type]
+    axes = list(np.ravel(figure.subplots(rows, columns)))
     for spare in axes[count:]:
         spare.remove()
     return figure, axes[:count]

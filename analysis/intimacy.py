@@ -1,6 +1,7 @@
 """The report's chapter for a text study."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -175,7 +176,7 @@ def _table_3(study: Study) -> Table:
 def _training_set(study: Study) -> Iterator[Plot]:
     table = study.tables["training"]
     sides = [table[table["translated"] == translated] for translated in (False, True)]
-    style = {"color": [BLUE, ORANGE], "label": ["original", "translated"]}
+    style: dict[str, Any] = {"color": [BLUE, ORANGE], "label": ["original", "translated"]}
     caption = f"What the best trial's ratios trained on. {_note(study)}"
 
     figure, (ax,) = panels(1, 2.6)
@@ -187,7 +188,7 @@ def _training_set(study: Study) -> Iterator[Plot]:
         weights=[s["count"] for s in sides],
         stacked=True,
         **style,
-    )  # type: ignore[arg-type]
+    )
     ax.set(xlabel="label", ylabel="texts")
     figure.legend(loc="outside upper center", ncols=2)
     yield Plot(

@@ -59,7 +59,8 @@ def search_plots(study: Study, method_note: str) -> Iterator[Plot]:
 def varied(trials: pd.DataFrame) -> pd.DataFrame:
     """The hyperparameters that took several values, as numbers where they are."""
     values = pd.DataFrame(list(trials["config"]))
-    values = values.loc[:, values.nunique() > 1]
+    # Trial 0 may differ even in what is fixed for the rest.
+    values = values.loc[:, values[trials["trial"].to_numpy() > 0].nunique() > 1]
     numbers = values.apply(pd.to_numeric, errors="coerce")
     return values.assign(**numbers.loc[:, numbers.notna().all()])
 

@@ -58,7 +58,8 @@ def results(study: Study) -> Table:
     ]
     caption = (
         f"Mean per-user AUC of {study.summary['scored_users']} held-out users, with 95% bootstrap "
-        "intervals over users. The paper's configuration is trial 0, on this study's inputs. "
+        "intervals over users. The paper's configuration is trial 0, on this study's inputs; for a "
+        "method that the paper lacks, it is the space's first guess. "
         "The best inner score is what picking one trial would promise, and is no result."
     )
     return Table("results", "Held-out scores", f"{caption} {method_note(study)}", _cells(rows))
@@ -122,7 +123,7 @@ def _test_cells(test: Any) -> dict[str, str]:
     }
 
 
-def _in_words(tests: pd.DataFrame) -> str:
+def in_words(tests: pd.DataFrame) -> str:
     wins: dict[str, list[str]] = {}
     for test in tests[tests["supported"]].itertuples():
         winner, loser = (test.first, test.second)[:: 1 if test.difference > 0 else -1]
@@ -141,7 +142,7 @@ def _test_table(
         tests = paired_tests(differences)
         rows = [{"first": t.first, "second": t.second} | _test_cells(t) for t in tests.itertuples()]
         yield Table(name, title, f"First less second. {TESTS} {note}", _cells(rows))
-        yield _in_words(tests)
+        yield in_words(tests)
 
 
 def between_methods(study: Study) -> Iterator[Table | str]:
@@ -189,7 +190,7 @@ def ablations(family: Family) -> Iterator[Table | str]:
         caption = f"Each row changes one thing, and is tuned afresh. {TESTS} {method_note(base)}"
         yield Table("ablations", "Ablations", caption, _cells(list(rows.values())))
         if differences:
-            yield _in_words(tests)
+            yield in_words(tests)
 
 
 def by_user(study: Study) -> Table:

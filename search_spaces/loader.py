@@ -58,7 +58,7 @@ class _Loader(yaml.SafeLoader):
     """YAML 1.1 reads 1e-5 as text, and lets a repeated key win silently."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [key.value for key, _ in node.value]
+        keys = [_plain(key.value) for key, _ in node.value]
         if repeated := [key for key in keys if key != "<<" and keys.count(key) > 1]:
             raise yaml.YAMLError(f"{repeated[0]} is given twice")
         return {_plain(key): value for key, value in super().construct_mapping(node, deep).items()}
@@ -186,7 +186,7 @@ def _scalar(value: object) -> object:
 
 
 def _parameter(what: str, entry: object, limits: Mapping[str, Any]) -> Parameter:
-    spec = dict(entry) if isinstance(entry, dict) else {"value": entry}
+    spec: dict[str, Any] = dict(entry) if isinstance(entry, dict) else {"value": entry}
     check_names(spec, [*KINDS, "log", "integer", "published"], f"key of {what}")
     kinds = [kind for kind in KINDS if kind in spec]
     if len(kinds) != 1:
@@ -197,7 +197,7 @@ def _parameter(what: str, entry: object, limits: Mapping[str, Any]) -> Parameter
         raise SpaceError(f"{what}: {kind} must be a list, such as [1, 2]")
     integer = bool(limits.get("integer", spec.get("integer", kind == "along")))
     numeric = kind in ("range", "along") or bool(limits and "choices" not in limits)
-    first = published if kind == "along" and isinstance(published, list) else [published]
+    first: list[Any] = published if kind == "along" and isinstance(published, list) else [published]
     for value in [*values, *([] if published is None else first)]:
         _check_value(what, value, limits, numeric, integer)
 

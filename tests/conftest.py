@@ -1,13 +1,13 @@
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import hypothesis
 import pytest
+import torch
 
 import trainables  # noqa: F401  (sets the libraries' switches before any is imported)
 
+torch.set_num_threads(1)  # as on a worker; the tests' tensors are too small to share out
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30)
 hypothesis.settings.load_profile("quick")
 
@@ -29,14 +29,19 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
-def command():
-    """Run `python -m ...` in a folder, as a user would."""
+def tiny_encoder(tmp_path_factory):
+    """The demo's encoder, as a Hugging Face folder."""
+    import transformers
 
-    def run(folder, *arguments, ok=True):
-        done = subprocess.run(
-            [sys.executable, "-m", *map(str, arguments)], cwd=folder, capture_output=True, text=True
-        )
-        assert (done.returncode == 0) == ok, done.stdout + done.stderr
-        return done
+    from trainables.intimacy.demo import demo_checkpoint
 
-    return run
+    folder, demo = tmp_path_factory.mktemp("encoder"), demo_checkpoint()
+    transformers.set_seed(0)
+    transformers.XLMRobertaModel(
+        transformers.XLMRobertaConfig.from_dict(demo.config)
+    ).save_pretrained(folder)
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=demo.tokenizer, pad_token="<pad>"
+    )
+    tokenizer.save_pretrained(folder)
+    return str(folder)

@@ -38,7 +38,7 @@ def variants(task: Task, request: Request) -> list[tuple[str, Request]]:
         (f"{name}={value}", replace(request, overrides={**request.overrides, name: value}))
         for group, entries in changes.items()
         if {"all", group} & set(request.ablate)
-        for name, value in entries  # type: ignore[attr-defined]
+        for name, value in entries
     ]
 
 
@@ -49,7 +49,7 @@ def _modalities(task: SentimentTask) -> list[tuple[str, Any]]:
 
 def _additions(task: SentimentTask) -> Iterator[tuple[str, Any]]:
     """Each addition back at the paper's value, and the averaging down to one model."""
-    settings, paper = task.cohort.settings, Settings()
+    settings, paper = task.cohort.settings, Settings.parse({})
     for name in ADDITIONS:
         applies = task.dataset in RELEASES or name not in ("system_utterance", "sister")
         if applies and getattr(settings, name) != getattr(paper, name):

@@ -13,7 +13,7 @@ from analysis.tables import with_interval
 
 def print_closing(console: Console, summary: Mapping[str, Any]) -> None:
     methods = summary["methods"]
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), pad_edge=False, show_edge=False)
     columns = {
         "held-out": lambda found: _score(found),
         "paper's config": lambda found: _score(found.get("untuned")),
@@ -29,6 +29,11 @@ def print_closing(console: Console, summary: Mapping[str, Any]) -> None:
     synthetic = " (synthetic data)" * summary["synthetic"]
     console.print(f"\n{summary['dataset']}{synthetic}: {summary['metric']}, with 95% intervals")
     console.print(table, soft_wrap=False)
+    if "paper's config" in shown:
+        console.print(
+            "paper's config: trial 0, on these inputs (a first guess, if not in the paper)"
+        )
+    console.print()
     for name, found in methods.items():
         for group, own in found.get("groups", {}).items():
             published = MINT_TEST.get(group) if summary["dataset"] == "mint" else None

@@ -103,8 +103,7 @@ def _cells(path: Path) -> Iterator[pd.DataFrame]:
                 escapechar='"',
                 comment="",
             )
-            while len(chunk := rows.fetch_df_chunk(CHUNK_ROWS // duckdb.__standard_vector_size__)):
-                yield chunk
+            yield from (batch.to_pandas() for batch in rows.to_arrow_reader(CHUNK_ROWS))
 
 
 def _find_header(path: Path, top: pd.DataFrame, needed: Sequence[str]) -> tuple[int, list[str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from trainables.errors import StudyError
 
@@ -13,8 +13,9 @@ class BaseSettings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _none_by_name(cls, value: Any) -> Any:
-        return None if isinstance(value, str) and value.lower() in ("none", "null") else value
+    def _none_by_name(cls, value: Any, info: ValidationInfo) -> Any:
+        optional = cls.model_fields[str(info.field_name)].default is None
+        return None if optional and str(value).lower() in ("none", "null") else value
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:

@@ -16,7 +16,7 @@ RATIOS = [f"{side}_{band}" for side in ("seen", "unseen") for band in range(1, B
 
 def edges_of(label: pd.Series) -> tuple[float, ...]:
     """Equal widths over the bulk of any other scale, so that rare labels have bands of their own."""
-    return tuple(np.linspace(*label.quantile([0.01, 0.99]), BANDS + 1)[1:-1].tolist())
+    return tuple(np.linspace(label.quantile(0.01), label.quantile(0.99), BANDS + 1)[1:-1].tolist())
 
 
 @dataclass(frozen=True)

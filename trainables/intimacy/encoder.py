@@ -62,7 +62,7 @@ class Regressor(nn.Module):
         config = XLMRobertaConfig.from_dict(
             architecture.config | vocabulary, attn_implementation="sdpa"
         )
-        self.padding_id: int = config.pad_token_id
+        self.padding_id: int = architecture.config["pad_token_id"]
         with torch.device("meta"):
             self.embeddings = xlmr.XLMRobertaEmbeddings(config)
             self.encoder = xlmr.XLMRobertaEncoder(config)

@@ -79,7 +79,13 @@ def _read(request: Request, settings: Settings) -> Data:
         translations = read_translations(table)
     tested = read_texts(test, columns) if test else None
     return Data(
-        name, columns, read_texts(path, columns), tested, test and test.name, translations, edges
+        name,
+        columns,
+        read_texts(path, columns),
+        tested,
+        test.name if test else None,
+        translations,
+        edges,
     )
 
 
@@ -125,8 +131,22 @@ def build_task(
         "not_searched": dead,
     }
     task = IntimacyTask(
-        *(data.name, replace(space, methods=methods), seed, settings, data.columns, rows, edges),
-        *(training, test, held_out, plans, workbench, checkpoint, vocabulary, facts, []),
+        dataset=data.name,
+        space=replace(space, methods=methods),
+        seed=seed,
+        settings=settings,
+        columns=data.columns,
+        rows=rows,
+        edges=edges,
+        training=training,
+        test=test,
+        held_out=held_out,
+        experiments=plans,
+        workbench=workbench,
+        checkpoint=checkpoint,
+        vocabulary=vocabulary,
+        facts=facts,
+        notes=[],
     )
     task.notes = list(_describe(task, data))
     return task
@@ -195,8 +215,7 @@ def _describe(task: IntimacyTask, data: Data) -> Iterator[str]:
         yield f"Test set: {len(task.test):,} texts ({data.test_name}).{left_out}"
     if (translated := rows.language[rows.ratio >= 0]).size:
         yield f"{len(translated):,} translations, into {', '.join(np.unique(translated))}."
+    else:
+        yield "There are no translations, so nothing is augmented: see python -m trainables.translate."
     if dead := task.facts["not_searched"]:
-        yield (
-            f"Left out of the search, because they would do nothing: {', '.join(dead)}."
-            + " python -m trainables.translate fills the translation table." * (dead != ["gamma"])
-        )
+        yield f"Left out of the search, because they would do nothing: {', '.join(dead)}."

@@ -87,8 +87,10 @@ class IntimacyTask:
     def costs(self, search: Search) -> tuple[float, float]:
         """Floating-point operations, at the middle of each range."""
         parameters, architecture = self.space.methods[search.method], self.workbench.architecture
-        config = {n: np.mean(p.range) if p.range else p.value or 0 for n, p in parameters.items()}
-        config["epochs"] = config["epochs"] or np.mean(parameters["epochs"].choices)
+        config: dict[str, Any] = {
+            n: np.mean(p.range) if p.range else p.value or 0 for n, p in parameters.items()
+        }
+        config["epochs"] = config["epochs"] or parameters["epochs"].choices[0]
         trained = architecture.config["num_hidden_layers"] - architecture.frozen
         layer = 24 * architecture.config["hidden_size"] ** 2 * np.diff(self.workbench.starts).mean()
 

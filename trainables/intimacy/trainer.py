@@ -56,7 +56,7 @@ class Workbench:
                     len(self.tokens) / len(self.starts) * len(self._lower) * states[0].nbytes
                     < CACHE_BYTES
                 ):
-                    self._lower |= found  # type: ignore[arg-type]
+                    self._lower |= found
             inputs["lower"] = torch.cat([found[text] for text in texts])  # type: ignore[misc]
         return inputs
 

@@ -21,6 +21,8 @@ def connected(address: str | None) -> Iterator[None]:
         return
     # Ray binds every interface unless it believes itself to be on a laptop.
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0" if address == "local" else "1"
+    # Without this, two of Ray's agents outlive a killed driver by a minute.
+    os.environ.setdefault("RAY_enable_pipe_based_agent_to_parent_health_check", "1")
     import ray
     from ray._private import ray_constants
 

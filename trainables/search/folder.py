@@ -81,9 +81,9 @@ def open_folder(path: Path, task: Task, gpu: bool, trials: int | None) -> Folder
     """Create the study or reopen it, and raise its budget to `trials`."""
     if manifest := _manifest(path):
         budget = Budget(**manifest["budget"])
-        if trials and trials < budget.trials and (path / "summary.json").exists():
+        if trials and trials < budget.trials:
             raise StudyError(
-                f"{path} already has {budget.trials} trials a search; --trials can only extend it"
+                f"{path} has a budget of {budget.trials} trials; --trials can only extend it"
             )
     else:
         manifest = {"format": FORMAT, "id": uuid.uuid4().hex, "identity": identity_of(task)}
@@ -99,7 +99,7 @@ def _manifest(path: Path) -> dict[str, Any]:
 
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any], at: str = "") -> Iterator[str]:
-    for key in old | dict(new):
+    for key in {**old, **new}:
         was, now, name = old.get(key), new.get(key), f"{at} {key}".strip()
         if isinstance(was, dict) and isinstance(now, dict):
             yield from _differences(was, now, name)

@@ -24,10 +24,6 @@ class Schedule:
             search: Ledger(journal, folder, search, task.space.methods[search.method])
             for search in task.searches()
         }
-        if (most := max(ledger.count for ledger in self.ledgers.values())) > folder.budget.trials:
-            raise StudyError(
-                f"{folder.path} already has {most} trials: --trials can only extend it"
-            )
         self.on_trial: Callable[[Search, Trial], None] = lambda search, trial: None
         self._costs = {search: task.costs(search) for search in self.ledgers}
         self._idle = deque(self.ledgers)  # searches whose next wave is yet to be proposed

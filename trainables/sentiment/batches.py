@@ -122,7 +122,7 @@ def user_batches(pool: Pool, rng: np.random.Generator, static: bool) -> Iterator
             _pad(real, reals),
             position[rows],
         )
-        yield UserBatch(*map(torch.from_numpy, arrays), support=support)  # type: ignore[misc]
+        yield UserBatch(*map(torch.from_numpy, arrays), support=support)  # type: ignore[misc, arg-type]
 
 
 def _classes(pool: Pool, episode: Episode) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,8 @@ def demo_corpus(users: int = 20, rows: int = 48, seed: int = 0) -> Corpus:
     user = np.repeat(np.arange(users), rows)
     shocks = rng.normal(size=(users, rows + 1))
     mood = (0.9 * shocks[:, 1:] + 0.4 * shocks[:, :-1]).ravel()  # lingers for one exchange
-    inputs, blocks = {}, []
+    inputs: dict[str, np.ndarray] = {}
+    blocks = []
     for modality, width in WIDTHS.items():
         signal = STRENGTH[modality] * np.outer(mood, rng.normal(size=width))
         habit = 0.7 * rng.normal(size=(users, width))[user]

@@ -29,13 +29,13 @@ def conclude(task: "SentimentTask", refits: Refits, model: Path) -> Findings:
     if len(teams) > 1:
         teams[ENSEMBLE] = list(task.methods)
 
-    predictions, methods = {}, {}
+    predictions, tested, methods = {}, {}, {}
     for name, team in teams.items():
         predictions[name] = _held_out(task, refits, team, "tuned", outer)
         methods[name] = found = _scores(task, predictions[name], cohort.own)
         if len(cohort.tested):
-            tested = _held_out(task, refits, team, "tuned", [EVERYONE])
-            found["test"] = _scores(task, tested, cohort.tested)
+            tested[name] = _held_out(task, refits, team, "tuned", [EVERYONE])
+            found["test"] = _scores(task, tested[name], cohort.tested)
         if name == ENSEMBLE:
             weights = [np.array(_blend(task, refits, team, "tuned", f).weights) for f in outer]
             found["selected"] = [
@@ -55,11 +55,10 @@ def conclude(task: "SentimentTask", refits: Refits, model: Path) -> Findings:
 
     final = {method: refits[Search(method, EVERYONE)].arrays for method in task.methods}
     export(model, task, final, _blend(task, refits, list(final), "tuned", EVERYONE))
-    rows = len(cohort.rows_of(cohort.own))
     unscored = [str(cohort.names[user]) for user in cohort.own if not cohort.scorable(user)]
     summary = {
         "metric": "mean per-user AUC",
-        "rows": rows,
+        "rows": len(cohort.rows_of(cohort.own)),
         "users": len(cohort.own),
         "scored_users": len(cohort.own) - len(unscored),
         "unscored_users": unscored,
@@ -71,23 +70,33 @@ def conclude(task: "SentimentTask", refits: Refits, model: Path) -> Findings:
         "methods": methods,
     }
     fold_of = {user: fold for fold in outer for user in task.folds[fold]}
-    sizes = np.diff(cohort.starts)[cohort.own]
     users = pd.DataFrame(
         {
             "user": cohort.names[cohort.own],
             "fold": [fold_of[user] for user in cohort.own],
-            "rows": sizes,
+            "rows": np.diff(cohort.starts)[cohort.own],
             "positives": [cohort.label[cohort.rows(user)].sum() for user in cohort.own],
         }
         | {name: _user_aucs(task, p, cohort.own) for name, p in predictions.items()}
     )
-    by_row = pd.DataFrame(
-        {"user": np.repeat(users["user"].to_numpy(), sizes)}
-        | {"label": cohort.label[:rows], "query": cohort.query[:rows]}
-        | {name: p[:rows] for name, p in predictions.items()}
-    )
-    tables = {"users": users, "predictions": by_row, "neighbours": _neighbours(task, refits, outer)}
+    tables = {
+        "users": users,
+        "predictions": _by_row(task, predictions, cohort.own),
+        "neighbours": _neighbours(task, refits, outer),
+    }
+    if tested:
+        tables["test_predictions"] = _by_row(task, tested, cohort.tested)
     return Findings(summary, tables)
+
+
+def _by_row(
+    task: "SentimentTask", predictions: Mapping[str, np.ndarray], users: np.ndarray
+) -> pd.DataFrame:
+    """By user, then in time order."""
+    cohort, rows = task.cohort, task.cohort.rows_of(users)
+    names = np.repeat(cohort.names[users], np.diff(cohort.starts)[users])
+    columns = {"label": cohort.label, "query": cohort.query, **predictions}
+    return pd.DataFrame({"user": names} | {name: column[rows] for name, column in columns.items()})
 
 
 def _entry(task: "SentimentTask", refit: Refit, entry: str) -> list[Trial]:

@@ -26,7 +26,7 @@ def refuse_giveaways(corpus: Corpus) -> None:
         return
     users = pd.Series(label).groupby(corpus.user).indices.values()
     within = [auc(values[:, rows], label[rows]) for rows in users if 0 < label[rows].mean() < 1]
-    for scores in (auc(values, label), np.mean(within or [0.5], axis=0)):
+    for scores in (auc(values, label), np.mean(within or [np.array(0.5)], axis=0)):
         strength = np.atleast_1d(np.maximum(scores, 1 - scores))
         if strength.max() >= NEARLY_PERFECT:
             name = names[strength.argmax()]

@@ -96,16 +96,17 @@ class PerUserModel:
 
     def probabilities(self, raw: np.ndarray, support: np.ndarray, label: np.ndarray) -> np.ndarray:
         """For one user's rows in time order."""
-        scores, gains = [], []
+        scores = []
         for scaler, committee in self._parts:
             x = scaler(np.vstack([support, raw]))
             shots = Support(x[: len(label)], x.new_tensor(label))
             scores.append(
                 np.hstack([committee.scores(rows, shots) for rows in x.split(ROWS_AT_ONCE)])
             )
-            gains = gains or [support_gain(x[len(label) :], shots.x)]
+            if len(scores) == 1:
+                gain = support_gain(x[len(label) :], shots.x)
         on_support, on_rows = np.split(np.stack(scores), [len(label)], axis=-1)
-        return self._blend.probabilities(on_rows, on_support, label, gains[0])
+        return self._blend.probabilities(on_rows, on_support, label, gain)
 
     @cached_property
     def _embedder(self) -> Embedder:

@@ -55,8 +55,10 @@ def build_pool(people: Sequence[Person], rng: np.random.Generator) -> Pool:
     label = np.concatenate([person.label for person in people]).astype(int)
     target = np.concatenate([person.target for person in people])
     user = np.repeat(np.arange(len(people)), [len(person.x) for person in people])
-    lefts, rights = [np.arange(len(x))], [np.arange(len(x))]
-    shares, ranks = [np.zeros(len(x))], [np.zeros(len(x))]
+    lefts: list[np.ndarray] = [np.arange(len(x))]
+    rights = lefts.copy()
+    shares: list[np.ndarray] = [np.zeros(len(x))]
+    ranks = shares.copy()
     episodes: list[list[Episode]] = []
     start, end = 0, len(x)
     for person in people:
@@ -72,6 +74,6 @@ def build_pool(people: Sequence[Person], rng: np.random.Generator) -> Pool:
             synthetic = np.arange(end, end := end + len(recipe.rank))
             episodes[-1].append(Episode(start + person.support, real, synthetic))
         start += len(person.x)
-    left, right, share, rank = map(np.concatenate, (lefts, rights, shares, ranks))
+    left, right, share, rank = (np.hstack(parts) for parts in (lefts, rights, shares, ranks))
     mixed = target[left] + share * (target[right] - target[left])
     return Pool(x, left, right, share, rank, label[left], mixed, user[left], episodes)

@@ -1,0 +1,74 @@
+"""A 10,000-trial study whose trials cost nothing, its report, and predictions from its model."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+
+from benchmarks.timing import Row, seconds
+from trainables.request import Request
+from trainables.search.cluster import connected
+from trainables.search.task import Budget, Curve, Demand, Outcome, Search
+from trainables.sentiment.demo import demo_corpus
+from trainables.sentiment.setup import prepare
+from trainables.sentiment.task import SentimentTask
+
+TRIALS = 1667  # in each of six searches
+
+
+class Instant(SentimentTask):
+    """Scores are noise, so that only the driver and the report are timed."""
+
+    def default_budget(self, gpu: bool) -> Budget:
+        return Budget(TRIALS, wave=64)
+
+    def demand(self) -> Demand:
+        return replace(super().demand(), cpu_pack=64)
+
+    def evaluate(
+        self,
+        search: Search,
+        configs: Sequence[Mapping[str, Any]],
+        earlier: list[Curve],
+        device: str,
+    ) -> list[Outcome]:
+        rng, rows = np.random.default_rng(), self.cohort.rows_of(self.training_users(search.fold))
+        curves = [{steps: rng.random() for steps in config["steps"]} for config in configs]
+        noise = rng.random((2, len(rows)), "f4")
+        return [
+            Outcome("complete", max(c.values()), c, {"steps": 10}, predictions=noise)
+            for c in curves
+        ]
+
+
+def run(data: Path) -> Iterator[Row]:
+    request = Request("demo", methods=["metadacnn"])
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def command(*arguments: str) -> float:
+            line = [sys.executable, "-m", *arguments]
+            return seconds(
+                lambda: subprocess.run(line, cwd=scratch, check=True, capture_output=True)
+            )
+
+        with connected(None):
+            from trainables.search.driver import drive
+
+            task, uri = Instant(**vars(prepare(request))), f"sqlite:///{scratch}/mlflow.db"
+            spent = seconds(lambda: drive(task, request, Path(scratch), uri, Console(quiet=True)))
+        yield Row("the driver, over 10,002 trials", 6 * TRIALS / spent, "trials/s")
+        yield Row("analysis.report of them", command("analysis.report"), "s")
+        for rows in (1, 100_000):
+            demo_corpus(100, 1000).inputs[:rows].to_csv(Path(scratch, "new.csv"), index=False)
+            yield Row(
+                f"trainables.predict, {rows:,} rows",
+                command("trainables.predict", "model", "new.csv"),
+                "s",
+            )
+        yield Row("trainables.study --help", command("trainables.study", "--help"), "s")

@@ -1,0 +1,150 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from studies import complete, findings
+
+from search_spaces import load_space
+from trainables.intimacy.augmentation import MINT_EDGES, RATIOS, join_translations
+from trainables.intimacy.corpus import Columns, read_texts, read_translations
+from trainables.intimacy.demo import demo_texts
+from trainables.intimacy.findings import METHOD, SEARCH
+from trainables.intimacy.settings import Settings
+from trainables.intimacy.setup import Data, build_task, prepare
+from trainables.intimacy.splits import hold_out, split_after_augmenting, validation_splits
+from trainables.models import load_model
+from trainables.request import Request
+
+TRAIN, TEST, TRANSLATIONS = demo_texts(160)
+EVERYTHING = dict.fromkeys(RATIOS, 99)
+
+
+def text_task(translations=TRANSLATIONS, test=TEST, **overrides):
+    overrides = {"experiments": "none"} | overrides
+    space = load_space("intimacy", "demo", settings=Settings.model_fields, overrides=overrides)
+    data = Data("t", Columns(), TRAIN, test, "test.csv", translations, MINT_EDGES)
+    return build_task(data, space, Settings.parse(space.settings), 0)
+
+
+@given(st.sampled_from(["languages", "holdout", "5-fold", "10-fold"]), st.integers(0, 99))
+def test_nothing_made_from_a_validation_or_test_text_is_trained_on(scheme, seed):
+    # Repeats under another language, a repeat of a test text, and tweets that are one another's translation.
+    twins = TRANSLATIONS.sample(20, random_state=seed)
+    twins = pd.DataFrame({"text": twins["translation"], "label": 2.0, "language": "Italian"})
+    train = pd.concat(
+        [TRAIN, TRAIN[:30].assign(language="English"), TEST[:5].assign(language="French"), twins]
+    )
+    rows, texts = join_translations(train, TEST, TRANSLATIONS, MINT_EDGES, seed)
+    texts, (among, test) = np.array(texts), np.split(rows.originals, [len(train)])
+    whole, held_out = hold_out(rows, among, test), ("Spanish", "French")
+    splits = validation_splits(rows, whole.originals, scheme, held_out, seed)
+    for split in [whole, *splits]:
+        trained = split.training_rows(rows, EVERYTHING)
+        secret = {*texts[rows.text[split.scored]], *TEST["text"]}
+        assert not secret & {*texts[rows.text[trained]], *texts[rows.text[rows.source[trained]]]}
+        assert (rows.ratio[split.scored] < 0).all()
+        assert len(trained) > 5 * len(split.originals)
+        if scheme == "languages" and split is not whole:
+            assert set(rows.language[split.scored]) == set(held_out)
+            assert not set(rows.language[trained]) & set(held_out)
+    if scheme.endswith("fold"):
+        assert sorted(np.concatenate([s.scored for s in splits])) == sorted(whole.originals)
+
+
+def test_the_papers_order_does_leak():
+    task = text_task()
+    rows = task.rows
+    trained, scored = split_after_augmenting(
+        rows, hold_out(rows, task.training, task.test), EVERYTHING, 0
+    )
+    assert np.isin(rows.source[scored], rows.source[trained]).mean() > 0.9
+
+
+def test_a_ratio_adds_that_many_translations_a_text_to_its_band_alone():
+    task = text_task()
+    rows, whole = task.rows, hold_out(task.rows, task.training, task.test)
+    few, more = (
+        whole.training_rows(rows, {"unseen_3": ratio})[len(task.training) :] for ratio in (0.5, 2)
+    )
+    assert len(more) == 2 * ((TRAIN["label"] >= 1.8) & (TRAIN["label"] < 2.6)).sum()
+    assert set(few) < set(more)
+    assert set(rows.language[more]) == {"Arabic", "Dutch", "Hindi", "Korean"}
+    assert 1.8 <= rows.label[more].min() <= rows.label[more].max() < 2.6
+
+
+def test_a_knob_that_does_nothing_is_not_searched():
+    task = text_task(TRANSLATIONS.query("target_language == 'English'"), loss="mse")
+    parameters = task.space.methods[METHOD]
+    dead = [name for name in (*RATIOS, "gamma") if not parameters[name].searched]
+    assert dead == [*RATIOS[7:], "gamma"]
+    assert parameters["seen_7"].range[1] <= 1
+    assert f"would do nothing: {', '.join(dead)}" in task.describe()[-1]
+
+
+def test_test_labels_change_neither_selection_nor_predictions(tmp_path):
+    before, after = (
+        findings(text_task(test=test, epochs=1), tmp_path / name)
+        for name, test in (("a", TEST), ("b", TEST.assign(label=6 - TEST["label"])))
+    )
+    pd.testing.assert_series_equal(
+        *(f.tables["predictions"]["prediction"] for f in (before, after))
+    )
+    assert before.summary["methods"][METHOD]["score"] == pytest.approx(
+        -after.summary["methods"][METHOD]["score"]
+    )
+
+
+def test_weak_trials_are_pruned_and_never_chosen(tmp_path):
+    schedule = complete(text_task(epochs=1, top=10), tmp_path, 10)
+    trials = schedule.ledgers[SEARCH].trials()
+    median = np.median([trial.outcome.curve[50] for trial in trials[:4]])
+    assert [t.outcome.state == "pruned" for t in trials[4:8]] == [
+        t.outcome.curve[50] < median for t in trials[4:8]
+    ]
+    pruned = {trial.number for trial in trials if trial.outcome.state == "pruned"}
+    assert pruned
+    assert not pruned & {trial.number for trial in schedule.refits()[SEARCH].chosen}
+
+
+def test_a_users_own_texts_on_any_scale_and_the_model_that_comes_out(tmp_path, tiny_encoder):
+    table = demo_texts(300)[0].query("language in ['English', 'French', 'Italian']")
+    table = table.rename(columns={"text": "Tweet"}).assign(warmth=table["label"] * 200 - 900)
+    table.to_csv(tmp_path / "tweets.csv", index=False)
+    options = {
+        "space": "demo",
+        "overrides": {"encoder": tiny_encoder, "epochs": 12, "experiments": "none"},
+    }
+    task = prepare(
+        Request(str(tmp_path / "tweets.csv"), text="tweet", label="warmth", **options), bool
+    )
+    assert len(task.test) == pytest.approx(len(table) / 5, abs=1)
+    assert len(set(task.rows.band)) == 7
+    found = findings(task, tmp_path / "out")
+    assert found.summary["methods"][METHOD]["score"] > 0.4
+    model = load_model(tmp_path / "out")
+    again = model.predict_texts(table["Tweet"].iloc[task.test])
+    np.testing.assert_allclose(again, found.tables["predictions"]["prediction"], atol=2)
+    # Words that the study never saw are still in the model's vocabulary.
+    assert len(set(model.predict_texts(["ko10", "ko11", "unheard"]))) == 3
+
+
+def test_the_real_files(real_data):
+    train = read_texts(real_data / "mint" / "train.csv", Columns())
+    translations = read_translations(real_data / "mint" / "translations.csv")
+    rows, _ = join_translations(train, None, translations, MINT_EDGES, 0)
+    assert (len(train), train["language"].nunique(), (rows.band[rows.originals] == 6).sum()) == (
+        9491,
+        6,
+        606,
+    )
+    assert train["text"][train["language"] != "English"].isin(translations["text"]).mean() > 0.95
+    paper = load_space("intimacy", "paper", settings=Settings.model_fields).methods[METHOD]
+    sizes = np.tile(np.bincount(rows.band[rows.originals]), 2)
+    added = [paper[name].value * size for name, size in zip(RATIOS, sizes, strict=True)]
+    appendix = (
+        [2 * n for n in (0, 0, 400, 550, 350, 400)]
+        + [5 * 606]
+        + [4 * n for n in (150, 150, 400, 200, 150, 200, 606)]
+    )
+    np.testing.assert_allclose(added, appendix, rtol=0.02)

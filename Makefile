@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test
+.PHONY: install demo test test-cluster
 
 install: .venv/installed
 
@@ -18,3 +18,7 @@ test: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/python -m pytest
+
+# Linux, as root, with sshd, ssh, rsync, tmux, curl and iproute2.
+test-cluster: install
+	unshare --net --pid --fork --kill-child --mount-proc $(BIN)/python -m pytest tests/cluster/test_ray_up.py

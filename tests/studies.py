@@ -52,7 +52,12 @@ def work_through(task, schedule, *_):
 
 def drive(task, out, uri, trials=2, run_jobs=work_through, **overrides):
     """The whole driver, MLflow included."""
-    stand_ins = {"check_request": bool, "uses_gpu": bool, "live_nodes": list, "run_jobs": run_jobs}
+    stand_ins = {
+        "check_request": mock.Mock(),
+        "uses_gpu": bool,
+        "live_nodes": list,
+        "run_jobs": run_jobs,
+    }
     with mock.patch.multiple(driver, plan_share=lambda *_: Share(1, 0, 4), **stand_ins):
         request = Request("demo", trials=trials, overrides=overrides)
         return driver.drive(task, request, out, uri, Console(quiet=True))

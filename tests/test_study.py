@@ -135,7 +135,9 @@ def test_signals_and_a_killed_worker_lose_nothing(undisturbed, tmp_path):
     def busy_worker():
         with contextlib.suppress(psutil.Error):
             return [
-                c for c in study.children(recursive=True) if "Trainable.train" in " ".join(c.cmdline())
+                c
+                for c in study.children(recursive=True)
+                if "Trainable.train" in " ".join(c.cmdline())
             ]
 
     wait_until(busy_worker, study)[0].kill()

@@ -42,8 +42,9 @@ def run_study(dataset: str, *, quiet: bool = False, **options: Any) -> Results:
 
         def has_gpu() -> bool:
             start_ray()
-            from trainables.search.resources import uses_gpu
+            from trainables.search.resources import check_request, uses_gpu
 
+            check_request(request.gpus_per_trial, request.wait)
             return uses_gpu(request.gpus_per_trial)
 
         task = _prepare(request, has_gpu)

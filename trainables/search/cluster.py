@@ -11,6 +11,13 @@ from contextlib import contextmanager
 
 from trainables.errors import StudyError
 
+NETWORKED = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
+
+
+def is_private() -> bool:
+    """Whether `connected` started a Ray of our own."""
+    return os.environ.get(NETWORKED) == "0"
+
 
 @contextmanager
 def connected(address: str | None) -> Iterator[None]:
@@ -20,7 +27,7 @@ def connected(address: str | None) -> Iterator[None]:
         yield  # the caller's own Ray
         return
     # Ray binds every interface unless it believes itself to be on a laptop.
-    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0" if address == "local" else "1"
+    os.environ[NETWORKED] = "0" if address == "local" else "1"
     # Without this, two of Ray's agents outlive a killed driver by a minute.
     os.environ.setdefault("RAY_enable_pipe_based_agent_to_parent_health_check", "1")
     import ray

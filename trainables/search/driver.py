@@ -31,7 +31,7 @@ class Finished:
 
 def drive(task: Task, request: Request, out: Path, uri: str, console: Console) -> Finished:
     """Ray must be running."""
-    check_request(request.gpus_per_trial)
+    check_request(request.gpus_per_trial, request.wait)
     with locked(out, task):
         tracker, status = Tracker(uri, task.dataset), "FAILED"
         try:

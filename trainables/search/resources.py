@@ -1,7 +1,7 @@
 """How a study shares out the cluster: what one pack asks for, and how many trials it holds."""
 
 import math
-import os
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +11,7 @@ import torch
 import yaml
 
 from trainables.errors import StudyError
+from trainables.search.cluster import is_private
 from trainables.search.task import Demand
 
 Resources = Mapping[str, float]
@@ -49,7 +50,7 @@ def live_nodes() -> list[Resources]:
 def promised_nodes() -> list[Resources]:
     """The workers that this cluster's autoscaler may start, up to its cap."""
     path = Path(LAUNCHER_CONFIG).expanduser()
-    if os.environ.get("RAY_ADDRESS", "local") == "local" or not path.exists():
+    if is_private() or not path.exists():
         return []
     config = yaml.safe_load(path.read_bytes())
     nodes = [
@@ -66,17 +67,27 @@ def uses_gpu(gpus_per_trial: float | None) -> bool:
     return gpus_per_trial > 0
 
 
-def check_request(gpus_per_trial: float | None) -> None:
+def check_request(gpus_per_trial: float | None, patience: float) -> None:
     """Tune would wait for ever for a request that no node can meet."""
-    nodes = [*live_nodes(), *promised_nodes()]
-    least = Share(1, gpus_per_trial or 0, 1)
-    # A lab's machines declare nothing until they have joined.
-    if not least.slots(nodes) and all(nodes):
+    nodes, least = _known_nodes(patience), Share(1, gpus_per_trial or 0, 1)
+    if not least.slots(nodes):
         cpus, gpus = (sum(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU"))
         raise StudyError(
             f"each trial asks for {least} on one machine, but the cluster has, or can start, "
             f"{gpus:g} GPUs and {cpus:g} CPU cores"
         )
+
+
+def _known_nodes(patience: float) -> list[Resources]:
+    """A lab's machines declare nothing until they have joined, so wait for the first."""
+    deadline = time.monotonic() + patience
+    while True:
+        nodes = [*live_nodes(), *promised_nodes()]
+        if all(nodes) or any(node.get("CPU") for node in nodes):
+            return nodes
+        if time.monotonic() > deadline:
+            raise StudyError(f"no worker joined the cluster within {patience:.0f} s (see --wait)")
+        time.sleep(1)
 
 
 def plan_share(demand: Demand, gpus_per_trial: float | None, patience: float) -> Share:

@@ -12,7 +12,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from mlflow.entities import LoggedModelOutput, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
@@ -39,10 +38,7 @@ class Tracker:
         if database := database_file(self.uri):
             database.parent.mkdir(parents=True, exist_ok=True)
             location = database.with_name("mlartifacts").as_uri()
-            with FileLock(f"{database}.lock"):  # two studies may both find it empty
-                self._client = connect(self.uri)
-        else:
-            self._client = connect(self.uri)
+        self._client = connect(self.uri)
         try:
             # Without this tag, the UI opens on its pages for language-model traces.
             tags = {"mlflow.experimentKind": "custom_model_development"}

@@ -1,0 +1,5 @@
+# Every shell on a cluster machine reads this, so the study command needs no extra option there.
+export PATH="$HOME/venv/bin:$PATH"
+export RAY_ADDRESS=auto RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
+export MLFLOW_TRACKING_URI=http://127.0.0.1:5000 MLFLOW_DISABLE_TELEMETRY=true
+export HF_HUB_DISABLE_TELEMETRY=1

@@ -1,0 +1,102 @@
+"""MLflow outages and a full disk, through the whole driver. test_study.py kills real processes."""
+
+import errno
+import os
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import pytest
+from processes import free_port, serving
+from studies import drive, small_task, work_through
+
+from analysis.page import write_report
+from analysis.store import load_studies
+from trainables.errors import StudyError
+from trainables.search.tracking import Tracker
+
+TRIALS = 3 * 6
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    return drive(small_task(), folder, f"sqlite:///{folder}/mlflow.db", 6).summary
+
+
+def check(uri, undisturbed):
+    (study,) = load_studies(uri)
+    runs = study.client.search_runs([study.run.info.experiment_id])
+    assert [run.info.status for run in runs] == ["FINISHED"] * (TRIALS + 1)
+    assert len(study.trials.dropna().drop_duplicates(["fold", "trial"])) == TRIALS
+    assert study.methods == undisturbed["methods"]
+
+
+def test_a_server_that_is_down_until_the_study_ends_is_filled_in_by_a_rerun(tmp_path, undisturbed):
+    port, store = free_port(), f"sqlite:///{tmp_path}/server.db"
+    uri, command = (
+        f"http://127.0.0.1:{port}",
+        ("server", "--workers", 1, "--backend-store-uri", store),
+    )
+    with pytest.raises(StudyError, match=f"cannot use MLflow at {uri}"):
+        drive(small_task(), tmp_path / "s", uri, 6)
+    server = serving(tmp_path, port, "/health", *command)
+    server.__enter__()
+
+    def with_an_outage(task, schedule, *_):
+        job = schedule.next_job()
+        schedule.absorb(job, job.run(task, "cpu"))
+        server.__exit__(None, None, None)
+        work_through(task, schedule)
+
+    finished = drive(small_task(), tmp_path / "s", uri, 6, with_an_outage)
+    assert (finished.run_id, finished.summary) == (None, undisturbed)
+    with serving(tmp_path, port, "/health", *command):
+        drive(small_task(), tmp_path / "s", uri, 6)
+        check(uri, undisturbed)
+        assert write_report(uri, tmp_path).stat().st_size
+
+
+@pytest.mark.parametrize("call", ["create_run", "log_batch", "set_terminated"])
+def test_an_answer_lost_in_a_short_outage_doubles_no_run(tmp_path, undisturbed, monkeypatch, call):
+    from mlflow import MlflowClient
+
+    real, calls = getattr(MlflowClient, call), []
+
+    def lost_once(*arguments, **options):
+        calls.append(real(*arguments, **options))
+        if len(calls) == 5:
+            raise ConnectionError
+        return calls[-1]
+
+    monkeypatch.setattr(MlflowClient, call, lost_once)
+    uri = f"sqlite:///{tmp_path}/mlflow.db"
+    drive(small_task(), tmp_path, uri, 6)
+    check(uri, undisturbed)
+
+
+def test_a_full_disk_stops_the_study_and_loses_nothing(tmp_path, undisturbed, monkeypatch):
+    uri, journal, sync = f"sqlite:///{tmp_path}/mlflow.db", tmp_path / "optuna.journal", os.fsync
+
+    def fills_up(file):
+        if journal.stat().st_size > 5000:
+            os.truncate(journal, 5000)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        sync(file)
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space left"):
+        patch.setattr(os, "fsync", fills_up)
+        drive(small_task(), tmp_path, uri, 6)
+    drive(small_task(), tmp_path, uri, 6)
+    check(uri, undisturbed)
+
+
+def open_store(uri):
+    return Tracker(uri, "demo")._experiment
+
+
+def test_two_studies_and_the_ui_start_together_on_an_empty_store(tmp_path):
+    uri = f"sqlite:///{tmp_path}/mlflow.db"
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        opened = pool.map(open_store, [uri] * 2)
+        with serving(tmp_path, free_port(), "/health", "ui", "--workers", 1):
+            assert len(set(opened)) == 1

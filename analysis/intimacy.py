@@ -23,9 +23,10 @@ def chapter(family: Family, earlier: Sequence[Study]) -> Iterator[Table | Plot |
     study, summary = family.base, family.base.summary
     test = f"from {summary['test']}" if summary["test"] else "set aside from them first"
     yield (
-        f"{summary['rows']:,} texts, and {summary['test_rows']:,} test texts {test}. Translations into: "
-        f"{', '.join(summary['translated_into']) or 'none'}. Left out of the search, because they "
-        f"would do nothing: {', '.join(summary['not_searched']) or 'none'}."
+        f"{summary['rows']:,} texts, and {summary['test_rows']:,} test texts {test}. "
+        f"Translations into: {', '.join(summary['translated_into']) or 'none'}. "
+        "Left out of the search, because they would do nothing: "
+        f"{', '.join(summary['not_searched']) or 'none'}."
     )
     yield _test_scores(study)
     yield _predicted_against_true(study)
@@ -43,7 +44,7 @@ def _note(study: Study) -> str:
     scheme = f"{' and '.join(settings['held_out'])} held out" if scheme == "languages" else scheme
     return (
         f"Selection: the top {len(found['selected'])} of {found['trials']} trials by validation r "
-        f"({scheme}; one seed each; a trial uses {settings['trial_share']:.0%} of its training texts), "
+        f"({scheme}; one seed each; a trial uses {settings['trial_share']:.0%} of the texts), "
         f"refitted on all of them and averaged. Encoder: {settings['encoder']}. "
         f"Study seed {study.summary['seed']}."
         + " The data are synthetic."
@@ -64,7 +65,7 @@ def _test_scores(study: Study) -> Table:
         for row in study.tables["scores"].itertuples()
     ]
     caption = (
-        "Pearson r, with 95% bootstrap intervals. Pooled r takes the languages' texts together, as a "
+        "Pearson r, with 95% bootstrap intervals. Pooled r takes all texts together, as a "
         f"leaderboard does; averaged r is the mean of each language's. {_note(study)}"
     )
     return Table("results", "Test scores", caption, _with_published(study, rows))
@@ -124,7 +125,7 @@ def _experiment(study: Study, name: str) -> str:
 
 
 def _fixed_note(study: Study) -> str:
-    return f"Validation r of one fixed configuration, with the paper's gamma and ratios. {_note(study)}"
+    return f"Validation r of a fixed configuration: the paper's gamma and ratios. {_note(study)}"
 
 
 def _leak(study: Study) -> Iterator[Table | str]:
@@ -138,7 +139,7 @@ def _leak(study: Study) -> Iterator[Table | str]:
         ("the gap", f"{done['augment first']['score'] - done['split first']['score']:+.3f}"),
     ]
     caption = (
-        "An experiment, which no search selects on. Splitting last puts translations of one text on "
+        "An experiment, which no search selects on. Splitting last puts one text's versions on "
         f"both sides, and validates on more extreme labels. {_fixed_note(study)}"
     )
     yield Table("leak", "The size of the leak", caption, pd.DataFrame(rows, columns=["order", "r"]))

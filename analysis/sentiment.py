@@ -13,9 +13,11 @@ from analysis.tables import Table
 
 def chapter(family: Family, earlier: Sequence[Study]) -> Iterator[Table | Plot | str]:
     study, summary = family.base, family.base.summary
-    about = f"{summary['rows']:,} rows from {summary['users']} users, with {summary['features']:,} inputs."
+    about = f"{summary['rows']:,} rows from {summary['users']} users, "
+    about += f"with {summary['features']:,} inputs."
     if unscored := summary["unscored_users"]:
-        about += f" Not scored, having one class in the query ({len(unscored)}): {', '.join(unscored[:20])}."
+        named = ", ".join(unscored[:20])
+        about += f" Not scored, having one class in the query ({len(unscored)}): {named}."
     if summary["sister"]:
         about += f" The users of {summary['sister']} were added to every training set."
     elif summary["settings"]["sister"]:

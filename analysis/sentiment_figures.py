@@ -55,8 +55,9 @@ def optimism(study: Study) -> Plot:
     ax.set(xlabel="best inner score", ylabel="held-out score")
     figure.legend(loc="outside right center")
     caption = (
-        "A point for each outer fold. Below the line, the search promised more than new users gave. "
-        f"A fold with easy test users has hard training users, which tilts the cloud. {method_note(study)}"
+        "A point for each outer fold. Below the line, the search promised more than new users "
+        "gave. A fold with easy test users has hard training users, which tilts the cloud. "
+        f"{method_note(study)}"
     )
     return Plot("optimism", "The best inner score against the held-out one", caption, figure)
 

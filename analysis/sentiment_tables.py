@@ -21,7 +21,7 @@ def method_note(study: Study) -> str:
     searches = study.tables["users"]["fold"].nunique() + 1
     trials = max(found["trials"] for found in study.methods.values()) // searches
     return (
-        f"Selection: in each outer fold, the top {min(settings['top'], trials)} of {trials} trials by "
+        f"Selection: per outer fold, the top {min(settings['top'], trials)} of {trials} trials by "
         f"{settings['inner_folds']} inner folds (repeats: {budget['repeats']}; seeds a trial: "
         f"{budget['seeds']}), refitted as {settings['models']} networks or one kernel model each, "
         f"and averaged. Support: {settings['support']}, {settings['support_size']} rows. "

@@ -1,4 +1,4 @@
-"""A method of your own: python -m trainables.study --dataset demo --method examples.logistic:Logistic"""
+"""A method of your own. Run it with --method examples.logistic:Logistic."""
 
 import torch
 import torch.nn.functional as F

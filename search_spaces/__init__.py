@@ -4,10 +4,9 @@ from search_spaces.loader import (
     Config,
     Parameter,
     Space,
-    SpaceError,
     Value,
     check_names,
     load_space,
 )
 
-__all__ = ["Config", "Parameter", "Space", "SpaceError", "Value", "check_names", "load_space"]
+__all__ = ["Config", "Parameter", "Space", "Value", "check_names", "load_space"]

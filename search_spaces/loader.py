@@ -14,15 +14,13 @@ from typing import Any
 
 import yaml
 
+from trainables.errors import StudyError
+
 Value = float | int | str | bool
 Config = dict[str, Value]
 
 FORMAT = 1
 KINDS = ("value", "range", "choices", "along")
-
-
-class SpaceError(Exception):
-    """A space file or a `--set` that cannot be used."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,7 @@ def check_names(names: Iterable[str], known: Collection[str], what: str) -> None
         if name not in known:
             close = difflib.get_close_matches(name, known, 1)
             hint = f"Did you mean {close[0]}?" if close else f"Known: {', '.join(known)}."
-            raise SpaceError(f"unknown {what} {name!r}. {hint}")
+            raise StudyError(f"unknown {what} {name!r}. {hint}")
 
 
 def load_space(
@@ -124,8 +122,8 @@ def load_space(
             }
             for method, spec in specs.items()
         }
-    except SpaceError as error:
-        raise SpaceError(f"space {name}: {error}") from None
+    except StudyError as error:
+        raise StudyError(f"space {name}: {error}") from None
     return Space(Path(name).stem, found["settings"], parsed, tuple(found["default_methods"]))
 
 
@@ -133,13 +131,13 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         content = yaml.load(path.read_bytes(), _Loader)
     except (OSError, yaml.YAMLError) as error:
-        raise SpaceError(f"cannot read {path}: {' '.join(str(error).split())}") from None
+        raise StudyError(f"cannot read {path}: {' '.join(str(error).split())}") from None
     return _mapping(content, str(path))
 
 
 def _mapping(content: object, what: str) -> dict[str, Any]:
     if not isinstance(content, dict):
-        raise SpaceError(f"{what} must be a list of `name: value` lines")
+        raise StudyError(f"{what} must be a list of `name: value` lines")
     return content
 
 
@@ -148,14 +146,14 @@ def _layers(folder: Path, name: str, own: Mapping[str, Any]) -> dict[str, Any]:
     built_in = sorted(file.stem for file in folder.glob("*.yaml") if file.stem != "limits")
     path = folder / f"{name.lower()}.yaml" if name.lower() in built_in else Path(name)
     if not path.is_file():
-        raise SpaceError(f"--space takes {', '.join(built_in)} or a YAML file; {name} is neither")
+        raise StudyError(f"--space takes {', '.join(built_in)} or a YAML file; {name} is neither")
     layer = _read(path)
     if path == folder / "paper.yaml":
         return layer | {"methods": layer["methods"] | dict(own)}
     try:
         check_names(layer, ["format", "extends", "default_methods", "settings", "methods"], "key")
         if layer.get("format", FORMAT) != FORMAT:
-            raise SpaceError(f"format {layer['format']} needs a newer release")
+            raise StudyError(f"format {layer['format']} needs a newer release")
         parent = _plain(layer.get("extends", "tuned"))
         check_names([parent], built_in, "space to extend")
         base = _layers(folder, parent, own)
@@ -172,8 +170,8 @@ def _layers(folder: Path, name: str, own: Mapping[str, Any]) -> dict[str, Any]:
             check_names(_mapping(spec, method), base["methods"][method], f"{method} hyperparameter")
             base["methods"][method] = base["methods"][method] | spec
         check_names(base["default_methods"], base["methods"], "method")
-    except SpaceError as error:
-        raise SpaceError(f"{path}: {error}") from None
+    except StudyError as error:
+        raise StudyError(f"{path}: {error}") from None
     return base
 
 
@@ -190,11 +188,11 @@ def _parameter(what: str, entry: object, limits: Mapping[str, Any]) -> Parameter
     check_names(spec, [*KINDS, "log", "integer", "published"], f"key of {what}")
     kinds = [kind for kind in KINDS if kind in spec]
     if len(kinds) != 1:
-        raise SpaceError(f"{what} needs exactly one of {', '.join(KINDS)}")
+        raise StudyError(f"{what} needs exactly one of {', '.join(KINDS)}")
     kind, published = kinds[0], spec.get("published")
     values = [spec[kind]] if kind == "value" else spec[kind]
     if not isinstance(values, list | tuple) or not values:
-        raise SpaceError(f"{what}: {kind} must be a list, such as [1, 2]")
+        raise StudyError(f"{what}: {kind} must be a list, such as [1, 2]")
     integer = bool(limits.get("integer", spec.get("integer", kind == "along")))
     numeric = kind in ("range", "along") or bool(limits and "choices" not in limits)
     first: list[Any] = published if kind == "along" and isinstance(published, list) else [published]
@@ -203,7 +201,7 @@ def _parameter(what: str, entry: object, limits: Mapping[str, Any]) -> Parameter
 
     if limits.get("curve") or kind == "along":
         if not limits.get("curve") or kind not in ("along", "value"):
-            raise SpaceError(f"{what}: `along` is for steps, which take it or a single value")
+            raise StudyError(f"{what}: `along` is for steps, which take it or a single value")
         own = tuple(sorted(set(first))) if published else None
         return Parameter(along=tuple(sorted(set(values))), published=own)
     if kind == "value":
@@ -211,9 +209,9 @@ def _parameter(what: str, entry: object, limits: Mapping[str, Any]) -> Parameter
     if kind == "choices":
         return Parameter(choices=tuple(values), published=published)
     if len(values) != 2 or values[0] >= values[1]:
-        raise SpaceError(f"{what}: a range is [low, high] with low below high, not {values}")
+        raise StudyError(f"{what}: a range is [low, high] with low below high, not {values}")
     if spec.get("log") and values[0] <= 0:
-        raise SpaceError(f"{what}: a log range must start above 0, not at {values[0]}")
+        raise StudyError(f"{what}: a log range must start above 0, not at {values[0]}")
     return Parameter(
         range=(values[0], values[1]),
         log=bool(spec.get("log")),
@@ -229,12 +227,12 @@ def _check_value(
         check_names([str(value)], limits["choices"], f"value of {what}")
     elif not numeric:
         if not isinstance(value, Value):
-            raise SpaceError(f"{what} must be a number, a word, true or false, not {value!r}")
+            raise StudyError(f"{what} must be a number, a word, true or false, not {value!r}")
     elif type(value) not in ((int,) if integer else (int, float)) or not math.isfinite(value):
-        raise SpaceError(f"{what} must be a {'whole ' * integer}number, not {value!r}")
+        raise StudyError(f"{what} must be a {'whole ' * integer}number, not {value!r}")
     elif value < limits.get("least", -math.inf):
-        raise SpaceError(f"{what} must be at least {limits['least']}, not {value}")
+        raise StudyError(f"{what} must be at least {limits['least']}, not {value}")
     elif value <= limits.get("above", -math.inf):
-        raise SpaceError(f"{what} must be above {limits['above']}, not {value}")
+        raise StudyError(f"{what} must be above {limits['above']}, not {value}")
     elif value > limits.get("most", math.inf):
-        raise SpaceError(f"{what} must be at most {limits['most']}, not {value}")
+        raise StudyError(f"{what} must be at most {limits['most']}, not {value}")

@@ -1,4 +1,4 @@
-"""Each neural method's loss for one model, written as its paper does: user by user, pair by pair."""
+"""Each neural method's loss for one model, as its paper writes it: user by user, pair by pair."""
 
 from itertools import permutations
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import search_spaces
-from search_spaces import SpaceError, load_space
+from search_spaces import load_space
 from trainables.errors import StudyError
 from trainables.intimacy.settings import Settings as TextSettings
 from trainables.search.waves import propose, wave_around
@@ -58,7 +58,7 @@ def test_trial_0_is_the_published_configuration(name):
 )
 def test_a_bad_space_is_refused(tmp_path, entry, message):
     (tmp_path / "s.yaml").write_text(f"methods:\n  metadacnn: {{{entry}}}\n")
-    with pytest.raises(SpaceError, match=message):
+    with pytest.raises(StudyError, match=message):
         load(tmp_path / "s.yaml")
 
 
@@ -75,7 +75,7 @@ def test_set_fixes_a_hyperparameter_or_a_setting():
     parameters = space.methods["metadacnn"]
     assert (parameters["steps"].along, parameters["alpha"].value) == ((150,), 1e-3)
     assert Settings.parse(space.settings).support == "first"
-    with pytest.raises(SpaceError, match="Did you mean support"):
+    with pytest.raises(StudyError, match="Did you mean support"):
         load(overrides={"suport": "first"})
     with pytest.raises(StudyError, match="setting observers=2"):
         Settings.parse({"observers": "2"})

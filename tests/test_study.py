@@ -90,7 +90,8 @@ def test_ray_listens_on_loopback_only(undisturbed):
 
 def test_telemetry_is_off_and_help_imports_nothing_heavy():
     script = (
-        "import os, sys, analysis.report, trainables.study, trainables.predict, trainables.translate\n"
+        "import os, sys, analysis.report\n"
+        "from trainables import study, predict, translate\n"
         "print(os.environ['MLFLOW_DISABLE_TELEMETRY'], os.environ['RAY_USAGE_STATS_ENABLED'],"
         " {'torch', 'ray', 'mlflow', 'pandas'} & set(sys.modules))"
     )

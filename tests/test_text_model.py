@@ -157,3 +157,14 @@ def test_focal_is_mse_at_gamma_0_and_weighs_large_errors_above_it():
 def test_cleaning():
     assert clean(" it&39;s  &gt;&gt; fish &amp; chips\n") == "it's >> fish & chips"
     assert clean("see ?a=1&copy=2, R&D") == "see ?a=1&copy=2, R&D"
+
+
+def test_bf16_stays_near_float32(monkeypatch):
+    bench, found = both(frozen=1)[0], []
+    bench.weights = {name: array.astype("f4") for name, array in bench.weights.items()}
+    for bf16 in (False, True):
+        monkeypatch.setattr(encoder, "has_bf16", lambda device, bf16=bf16: bf16)
+        model = bench.new_model(0, "cpu")
+        list(bench.fine_tune(model, EVERY, LABELS, CONFIG | {"encoder_lr": 1e-4}, 0, "cpu"))
+        found.append(bench.predict(model, EVERY, "cpu"))
+    assert 0 < np.abs(found[0] - found[1]).max() < 0.1

@@ -29,7 +29,7 @@ def text_task(translations=TRANSLATIONS, test=TEST, **overrides):
 
 @given(st.sampled_from(["languages", "holdout", "5-fold", "10-fold"]), st.integers(0, 99))
 def test_nothing_made_from_a_validation_or_test_text_is_trained_on(scheme, seed):
-    # Repeats under another language, a repeat of a test text, and tweets that are one another's translation.
+    # Repeats under another language, repeats of test texts, and tweets that translate others.
     twins = TRANSLATIONS.sample(20, random_state=seed)
     twins = pd.DataFrame({"text": twins["translation"], "label": 2.0, "language": "Italian"})
     train = pd.concat(

@@ -46,7 +46,7 @@ def print_closing(console: Console, summary: Mapping[str, Any]) -> None:
             console.print(f"  The best inner score less the held-out one is {optimism:+.3f}.")
         if found["failed"]:
             console.print(
-                f"  {found['failed']} of {found['trials']} trials failed: see MLflow's tag `reason`."
+                f"  {found['failed']} of {found['trials']} trials failed: see their tag `reason`."
             )
     console.print()
 

@@ -4,8 +4,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from search_spaces import SpaceError
-
 
 class StudyError(Exception):
     """Bad input or a missing resource. The message is the whole story: no traceback is shown."""
@@ -16,5 +14,5 @@ def short_errors() -> Iterator[None]:
     """End a command with one line, in place of a traceback, when the user can fix the cause."""
     try:
         yield
-    except (StudyError, SpaceError, OSError) as error:
+    except (StudyError, OSError) as error:
         sys.exit(f"error: {error}")

@@ -31,7 +31,7 @@ def cpu_flops() -> float:
 
 
 class Replayer:
-    """Runs a training step. On a GPU it replays a CUDA graph, which spares launching each kernel."""
+    """Runs a training step. On a GPU it replays a CUDA graph, to spare launching each kernel."""
 
     def __init__(self, device: str) -> None:
         self._device = device

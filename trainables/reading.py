@@ -20,7 +20,7 @@ MISSING = ["", "na", "n/a", "nan", "null", "none", "#n/a", "-", "?", "."]
 
 
 def key(name: object) -> str:
-    """Column names match whatever their letter case, and whether spaces or underscores part them."""
+    """Column names match in any letter case, and with spaces or underscores between words."""
     return "_".join(str(name).casefold().split())
 
 
@@ -59,7 +59,7 @@ def frame_chunks(frame: pd.DataFrame, needed: Sequence[str], name: Path) -> Iter
 def _under_header(
     chunks: Iterable[pd.DataFrame], needed: Sequence[str], path: Path
 ) -> Iterator[pd.DataFrame]:
-    """The header is the first row that names `needed`. Empty rows and unnamed columns are dropped."""
+    """The header is the first row that names `needed`. Empty rows and unnamed columns go."""
     header, count = None, 0
     for chunk in chunks:
         cells = chunk.astype("str").fillna("").apply(lambda column: column.str.strip())
@@ -91,7 +91,7 @@ def _cells(path: Path) -> Iterator[pd.DataFrame]:
                 scratch, "table.csv"
             )  # DuckDB wants UTF-8, and reads * in a name as a glob
             with path.open("rb") as source, plain.open("w", encoding="utf-8") as copy:
-                # UTF-8, unless a byte order mark says otherwise. A guess could garble text silently.
+                # UTF-8, unless a byte order mark says otherwise. A guess could garble text.
                 blocks = iter(lambda: source.read(2**20), b"")
                 text, _ = webencodings.iter_decode(blocks, "utf-8", errors="strict")
                 copy.writelines(text)

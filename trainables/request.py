@@ -72,9 +72,8 @@ class Request:
         for name in ("data", *PER_USER_TABLE, *TEXT_TABLE):
             if getattr(self, name) and name not in usable:
                 kind = "a per-user study" if self.user else "a study without --user"
-                raise StudyError(
-                    f"--{name} does not apply to {self.dataset if self.dataset in BUILT_IN else kind}"
-                )
+                kind = self.dataset if self.dataset in BUILT_IN else kind
+                raise StudyError(f"--{name} does not apply to {kind}")
 
     @property
     def is_text(self) -> bool:

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from trainables.errors import short_errors
-from trainables.request import names
+from trainables.request import Request, names
 
 
 def assignment(text: str) -> tuple[str, str]:
@@ -75,9 +75,10 @@ def main() -> None:
     options["overrides"] = dict(options.get("overrides", ()))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        from trainables.run import run_study  # not before --help has answered
-
         with short_errors():
+            Request(**options)  # refuse a slip before the seconds that importing takes
+            from trainables.run import run_study
+
             run_study(**options)
     except KeyboardInterrupt:
         print("\nInterrupted. Finished trials are kept: the same command resumes.", file=sys.stderr)

@@ -1,13 +1,15 @@
 #!/usr/bin/env bash
 # One test machine, inside namespaces of its own: host.sh NAME ADDRESS FOLDER PYTHON
-# Its home, temporary files and sshd are private. FOLDER holds the keys, and the hosts file.
+# Its temporary files and sshd are private. FOLDER holds the keys, the hosts file, and its home,
+# which outlasts a restart.
 set -euo pipefail
 name=$1 address=$2 folder=$3 python=$4
 
 hostname "$name"
 mount -t tmpfs tmpfs /run
 mount -t tmpfs tmpfs /dev/shm
-mkdir -p /run/home/.ssh /run/tmp /run/sshd
+mkdir -p "$folder/$name/.ssh" /run/home /run/tmp /run/sshd
+mount --bind "$folder/$name" /run/home
 sed '/^root:/s|:/root:.*|:/run/home:/bin/bash|' /etc/passwd >/run/passwd
 mount --bind /run/passwd /etc/passwd
 mount --bind "$folder/hosts" /etc/hosts

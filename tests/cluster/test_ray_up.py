@@ -32,7 +32,16 @@ def run(*command, **options):
 
 class Host:
     def __init__(self, name, folder, cpus=0, gpus=0):
-        spaces = ["--net", "--pid", "--fork", "--kill-child", "--mount", "--mount-proc", "--uts", "--ipc"]
+        spaces = [
+            "--net",
+            "--pid",
+            "--fork",
+            "--kill-child",
+            "--mount",
+            "--mount-proc",
+            "--uts",
+            "--ipc",
+        ]
         script = Path(__file__).with_name("host.sh"), name, ADDRESSES[name], folder, sys.executable
         self.process = psutil.Popen(
             ["unshare", *spaces, "bash", *script],
@@ -40,7 +49,7 @@ class Host:
             stderr=(folder / f"{name}.log").open("a"),
         )
         self.init = wait_until(self.process.children)[0]
-        self.home, link = Path(f"/proc/{self.init.pid}/root/run/home"), f"to{self.init.pid}"
+        self.home, link = folder / name, f"to{self.init.pid}"
         run("ip", "link", "add", link, "type", "veth", "peer", name, "netns", self.init.pid)
         run("ip", "link", "set", link, "master", "lab", "up")
 
@@ -105,14 +114,14 @@ def test_a_study_outlives_its_connection_and_its_worker(lab, tmp_path):
     wait_until(lambda: len(recorded()) >= 12 or status.exists(), seconds=400)
     assert not status.exists(), (head.home / "study.log").read_text()
     worker.kill()
-    worker = Host("worker", tmp_path, cpus=2, gpus=1)  # a blank machine at the same address
-    wait_until(lambda: status.exists() and status.read_text(), seconds=600)
+    worker = Host("worker", tmp_path, cpus=2, gpus=1)  # it boots again, with no Ray running
+    wait_until(lambda: status.exists() and status.read_text(), seconds=400)
     log = (head.home / "study.log").read_text()
     assert status.read_text() == "0\n", log
 
-    # The head has no GPU. Two packs at a time shared the worker's one, a quarter each.
+    # The head has no GPU. Two packs at a time shared the worker's one, half each.
     trials = recorded()
-    assert "on 0.25 GPU and 1 CPU core each" in log
+    assert "on 0.5 GPU and 1 CPU core each" in log
     assert (len(trials), {trial["host"] for trial in trials}) == (TRIALS, {"worker"})
     packs = sorted({(t["started"], t["started"] + 4 * t["seconds"]) for t in trials})
     assert any(later[0] < earlier[1] for earlier, later in combinations(packs, 2))

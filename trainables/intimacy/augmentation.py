@@ -15,13 +15,13 @@ RATIOS = [f"{side}_{band}" for side in ("seen", "unseen") for band in range(1, B
 
 
 def edges_of(label: pd.Series) -> tuple[float, ...]:
-    """Equal widths over the bulk of any other scale, so that rare labels have bands of their own."""
+    """Equal widths over the bulk of any other scale, so that rare labels get their own bands."""
     return tuple(np.linspace(label.quantile(0.01), label.quantile(0.99), BANDS + 1)[1:-1].tolist())
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Training originals, any test file's, then translations. Everything is an array with an entry for each row."""
+    """Training originals, any test file's, then translations. Each array has an entry a row."""
 
     text: np.ndarray  # a number for each distinct text, so repeats share one
     source: np.ndarray  # the original's row; an original is its own source
@@ -45,7 +45,7 @@ class Rows:
     def augmented(
         self, originals: np.ndarray, config: Mapping[str, Any], allowed: np.ndarray
     ) -> np.ndarray:
-        """`originals`, and `ratio` translations for each of them in a band, among `allowed` rows."""
+        """`originals`, and `ratio` translations for each one in a band, among `allowed` rows."""
         offered = allowed & np.isin(self.source, originals)
         sizes, taken = np.bincount(self.band[originals], minlength=BANDS), [originals]
         for k, name in enumerate(RATIOS):

@@ -62,7 +62,7 @@ def find_mint(data: Path | None) -> Path:
     if data is None:
         raise StudyError(
             "MINT cannot be downloaded for you. Get train.csv from "
-            "https://sites.google.com/umich.edu/semeval-2023-tweet-intimacy and pass it with --data."
+            "https://sites.google.com/umich.edu/semeval-2023-tweet-intimacy and name it in --data."
         )
     for path in (data, data / "mint" / "train.csv", data / "train.csv"):
         if path.is_file():

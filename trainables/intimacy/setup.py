@@ -216,6 +216,6 @@ def _describe(task: IntimacyTask, data: Data) -> Iterator[str]:
     if (translated := rows.language[rows.ratio >= 0]).size:
         yield f"{len(translated):,} translations, into {', '.join(np.unique(translated))}."
     else:
-        yield "There are no translations, so nothing is augmented: see python -m trainables.translate."
+        yield "No translations, so nothing is augmented: see python -m trainables.translate."
     if dead := task.facts["not_searched"]:
         yield f"Left out of the search, because they would do nothing: {', '.join(dead)}."

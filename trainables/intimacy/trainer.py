@@ -81,7 +81,7 @@ class Workbench:
         device: str,
         pauses: int = 1,
     ) -> Iterator[int]:
-        """Train in place. It yields 1, 2, ... `pauses` at even intervals, the last when it is done."""
+        """Train in place. Yields 1, 2, ... `pauses` at even intervals, the last at the end."""
         size, rng = self.batch_size, np.random.default_rng(seed)
         order = np.concatenate([rng.permutation(len(texts)) for _ in range(config["epochs"])])
         batches = [order[at : at + size] for at in range(0, len(order), size)]
@@ -115,7 +115,7 @@ class Workbench:
 
 
 def _optimiser(model: Regressor, config: Mapping[str, Any], device: str) -> torch.optim.AdamW:
-    """Two learning rates, as in the paper. Each layer below the top gets `layer_decay` of the next's."""
+    """Two learning rates, as in the paper. A layer gets `layer_decay` of the next one's."""
     stack: Sequence[Any] = [model.embeddings, *model.encoder.layer]
     rates = [config["encoder_lr"] * config["layer_decay"] ** k for k in range(len(stack))]
     parts = [(model.head, config["head_lr"]), *zip(reversed(stack), rates, strict=True)]

@@ -36,7 +36,7 @@ def open_journal(path: Path) -> JournalStorage:
 
 
 class Ledger:
-    """One search's trials, in order. Each is one line of the journal: there whole, or not at all."""
+    """One search's trials, in order. Each is a line of the journal: there whole, or not at all."""
 
     def __init__(
         self,

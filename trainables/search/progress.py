@@ -17,7 +17,7 @@ def display(console: Console, schedule: Schedule) -> Iterator[Callable[[bool], N
     """Yields the function that refreshes it, which takes whether any worker is alive."""
     progress = Progress(
         "{task.description}",
-        BarColumn(),
+        BarColumn(12),
         TimeElapsedColumn(),
         "elapsed",
         TimeRemainingColumn(),

@@ -1,4 +1,4 @@
-"""From committees' scores to one probability a row: earlier exchanges, weights, the user's support."""
+"""From committees' scores to a probability: earlier exchanges, weights, the user's support."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -51,7 +51,7 @@ class Blend:
     def probabilities(
         self, scores: np.ndarray, on_support: np.ndarray, label: np.ndarray, gain: np.ndarray
     ) -> np.ndarray:
-        """One user's. `scores` and `on_support` are (methods, 2, rows), and `label` the support's."""
+        """One user's. Both kinds of scores are (methods, 2, rows); `label` is the support's."""
         odds = self.weights @ with_history(scores, self.history) + self.offset
         error = label - expit(self.weights @ on_support[:, SHARED] + self.offset)
         return np.asarray(expit(odds + self.personal * gain @ error))

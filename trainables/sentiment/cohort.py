@@ -1,4 +1,4 @@
-"""Everyone in a study, as arrays: the corpus's users, then any who are only trained on or tested."""
+"""Everyone in a study, as arrays: the corpus's users, then any only trained on or tested."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ class Cohort:
         return len(np.unique(self.label[rows][self.query[rows]])) == 2
 
     def training_side(self, users: np.ndarray, seed: int) -> tuple[Scaler, Pool]:
-        """Everything that is fitted before a method is: it sees `users` and the extra users only."""
+        """All that is fitted before a method is: it sees `users` and the extra users only."""
         users = np.concatenate([users, self.extra])
         rows = self.rows_of(users)
         raw, target = self.raw[rows], self.opinion[rows]

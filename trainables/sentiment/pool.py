@@ -31,7 +31,7 @@ class Episode:
 
 @dataclass(frozen=True)
 class Pool:
-    """Real rows, then synthetic ones. Row i is x[left[i]] moved share[i] of the way to x[right[i]]."""
+    """Real rows, then synthetic ones. Row i lies share[i] of the way from left[i] to right[i]."""
 
     x: np.ndarray  # real rows only
     left: np.ndarray

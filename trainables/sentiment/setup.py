@@ -112,9 +112,10 @@ def _folds(cohort: Cohort, fixed: np.ndarray | None, seed: int) -> dict[str, np.
             else [users]
         )
     if len(users) - max(map(len, dealt)) < settings.inner_folds:
+        folds = settings.folds if fixed is None else len(dealt)
         raise StudyError(
-            f"{len(users)} users are too few for {settings.folds if fixed is None else len(dealt)} folds "
-            f"that each leave {settings.inner_folds} inner folds. Lower them with --set folds=N "
+            f"{len(users)} users are too few for {folds} folds that each leave "
+            f"{settings.inner_folds} inner folds. Lower them with --set folds=N and "
             "--set inner_folds=N; 2 of each need 4 users."
         )
     if len(cohort.tested) and not any(map(cohort.scorable, cohort.tested)):

@@ -1,4 +1,4 @@
-"""The nested protocol, as the engine's task: a search in each outer fold, and one over all users."""
+"""The nested protocol, as the engine's task: a search for each outer fold, and one for all."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -14,7 +14,7 @@ def distances(a: Tensor, b: Tensor) -> Tensor:
 
 
 class KernelMethod(Method):
-    """Its state: centres (rows, features), coefficients (members, rows), gamma and bias (members,)."""
+    """State: centres (rows, features), coefficients (members, rows), gamma and bias (members,)."""
 
     seeded = False
 

@@ -42,6 +42,7 @@ SAVED = {
     "a title row": lambda t: ("Ratings, May\n\n" + csv(t)).encode(),
     "a spreadsheet's title row": lambda t: ("Ratings;;;;;\n;;;;;\n" + csv(t, sep=";")).encode(),
     "empty rows": lambda t: (csv(t).replace("\n008,", "\n\n,,,,,\n008,", 1) + "\n\n").encode(),
+    "mixed line ends, a line of spaces": lambda t: csv(t).replace("\n", "\r\n  \n", 3).encode(),
     "other headers": lambda t: csv(
         t.rename(columns=lambda c: f" {c.upper().replace(' ', '_')} ")
     ).encode(),
@@ -161,3 +162,17 @@ def test_no_text_becomes_a_formula_and_the_guard_comes_off(text):
     guarded = safe_for_spreadsheets(pd.DataFrame({"a": [text]}))["a"][0]
     assert not guarded.lstrip(" ").startswith(tuple("=+-@\t"))
     assert undo_spreadsheet_guard(guarded) == text
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("a, b,2", "row 3 after the header, has more cells"),
+        ("a", "row 3 after the header, has fewer cells"),
+        ('"a,2', "quote"),
+    ],
+)
+def test_a_ragged_row_is_named(tmp_path, line, message):
+    (tmp_path / "t.csv").write_text(f"text,label\nx,1\n,2\n{line}\ny,3\nz,4\n")
+    with pytest.raises(StudyError, match=message):
+        reading.read_table(tmp_path / "t.csv", ["text", "label"])

@@ -1,11 +1,13 @@
 """Read a user's table, as people really save them. Every cell stays text until it is asked for."""
 
-import tempfile
+import csv
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
-import duckdb
+import clevercsv
 import numpy as np
 import pandas as pd
 import pyarrow.parquet
@@ -16,6 +18,7 @@ from trainables.errors import StudyError
 LARGEST_FILE, MOST_ROWS, MOST_CELLS = 2**30, 1_000_000, 100_000_000
 CHUNK_ROWS = 8192
 TITLE_ROWS = 20  # the header is looked for this far down
+SEPARATORS, SAMPLE = [",", ";", "\t", "|"], 20_000  # characters that the separator is judged by
 MISSING = ["", "na", "n/a", "nan", "null", "none", "#n/a", "-", "?", "."]
 
 
@@ -46,14 +49,15 @@ def read_chunks(path: Path, needed: Sequence[str]) -> Iterator[pd.DataFrame]:
         yield from _under_header(_cells(path), needed, path)
     except UnicodeDecodeError:
         raise StudyError(f"{path} is not Unicode text: save it as CSV UTF-8, or as xlsx") from None
-    except (duckdb.Error, ValueError, zipfile.BadZipFile) as error:
-        cause = " ".join(str(error).split("\n\n")[0].split())[:300]
-        raise StudyError(f"{path} cannot be read as a table: {cause}") from None
+    except (ValueError, zipfile.BadZipFile) as error:
+        raise StudyError(f"{path} cannot be read as a table: {error}") from None
 
 
 def frame_chunks(frame: pd.DataFrame, needed: Sequence[str], name: Path) -> Iterator[pd.DataFrame]:
     """A DataFrame, as if it had been read from the file `name`."""
-    return _under_header([pd.DataFrame([frame.columns]), frame], needed, name)
+    return _under_header(
+        [pd.DataFrame([frame.columns]), frame.astype("str").fillna("")], needed, name
+    )
 
 
 def _under_header(
@@ -62,12 +66,21 @@ def _under_header(
     """The header is the first row that names `needed`. Empty rows and unnamed columns go."""
     header, count = None, 0
     for chunk in chunks:
+        chunk = chunk.set_axis(range(chunk.shape[1]), axis=1).reset_index(drop=True)
+        chunk = chunk.reindex(columns=range(max(chunk.shape[1], len(header or "-"))))
         cells = chunk.astype("str").fillna("").apply(lambda column: column.str.strip())
         cells = cells[(cells != "").any(axis=1)]
         if header is None:
             at, header = _find_header(path, cells.head(TITLE_ROWS), needed)
             cells = cells.iloc[at + 1 :]
         named = [k for k, name in enumerate(header) if name]
+        short = chunk.iloc[:, named[-1]].isna()[cells.index]
+        for row in np.flatnonzero(short | (cells.iloc[:, named[-1] + 1 :] != "").any(axis=1))[:1]:
+            raise StudyError(
+                f"{path}, row {count + row + 1} after the header, has "
+                f"{'fewer' if short.iloc[row] else 'more'} cells than the header: check its "
+                "separators and quotes"
+            )
         table = cells.iloc[:, named].set_axis([header[k] for k in named], axis=1)
         if len(table):
             yield table.set_axis(range(count + 1, (count := count + len(table)) + 1))
@@ -78,32 +91,40 @@ def _under_header(
 def _cells(path: Path) -> Iterator[pd.DataFrame]:
     """Every row, the header included."""
     if path.suffix.lower() == ".xlsx":
-        yield pd.read_excel(path, header=None, dtype=str, keep_default_na=False)
+        yield pd.read_excel(path, header=None, dtype=str, keep_default_na=False).fillna("")
     elif path.suffix.lower() == ".parquet":
         file = pyarrow.parquet.ParquetFile(path)
         names = [name for name in file.schema_arrow.names if not name.startswith("__index_level")]
         yield pd.DataFrame([names])
         for batch in file.iter_batches(CHUNK_ROWS, columns=names):
-            yield batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+            rows = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+            yield rows.astype("str").fillna("")
     else:
-        with tempfile.TemporaryDirectory() as scratch, duckdb.connect() as database:
-            plain = Path(
-                scratch, "table.csv"
-            )  # DuckDB wants UTF-8, and reads * in a name as a glob
-            with path.open("rb") as source, plain.open("w", encoding="utf-8") as copy:
-                # UTF-8, unless a byte order mark says otherwise. A guess could garble text.
-                blocks = iter(lambda: source.read(2**20), b"")
-                text, _ = webencodings.iter_decode(blocks, "utf-8", errors="strict")
-                copy.writelines(text)
-            rows = database.read_csv(
-                str(plain),
-                header=False,
-                all_varchar=True,
-                quotechar='"',
-                escapechar='"',
-                comment="",
+        with _as_text(path) as file:
+            sample = "".join(file.readlines(SAMPLE))
+            dialect = clevercsv.Detector().detect(sample, delimiters=SEPARATORS)
+            file.seek(0)
+            rows = csv.reader(
+                file,
+                delimiter=getattr(dialect, "delimiter", "") or ",",
+                strict=True,
+                skipinitialspace=True,
             )
-            yield from (batch.to_pandas() for batch in rows.to_arrow_reader(CHUNK_ROWS))
+            # A cell that a short row lacks is None, so that the row can be named.
+            try:
+                while chunk := list(islice(rows, CHUNK_ROWS)):
+                    yield pd.DataFrame(chunk, dtype="str")
+            except csv.Error:
+                raise StudyError(
+                    f"{path} has a quote left open or misplaced, on or before line {rows.line_num}"
+                ) from None
+
+
+def _as_text(path: Path) -> TextIO:
+    """UTF-8, unless a byte order mark says otherwise. A guess could garble text silently."""
+    with path.open("rb") as file:
+        _, encoding = webencodings.decode(file.read(4), "utf-8")
+    return path.open(encoding="utf-16" if "16" in encoding.name else "utf-8-sig")
 
 
 def _find_header(path: Path, top: pd.DataFrame, needed: Sequence[str]) -> tuple[int, list[str]]:

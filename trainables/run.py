@@ -63,7 +63,7 @@ def run_study(dataset: str, *, quiet: bool = False, **options: Any) -> Results:
     print_closing(console, finished.summary)
     if all(runs):
         console.print(f"Report: {write_report(uri, out, [run for run in runs if run])}")
-    console.print(f"Model:  {out / 'model'}\nTrials: {_how_to_browse(uri)}")
+    console.print(f"Model:  {out / 'model'}\nTrials: {_how_to_browse(uri, finished.page)}")
     scores = pd.DataFrame.from_dict(finished.summary["methods"], orient="index")
     return Results(scores, finished.tables, finished.summary, out, finished.run_id)
 
@@ -76,9 +76,11 @@ def _prepare(request: Request, has_gpu: Callable[[], bool]) -> Task:
     return sentiment.prepare(request)
 
 
-def _how_to_browse(uri: str) -> str:
+def _how_to_browse(uri: str, page: str) -> str:
     if uri.startswith("http"):
-        return uri
+        return uri.rstrip("/") + page
     default = database_file(uri) == Path("mlflow.db").absolute()
     store = "" if default else f" --backend-store-uri {shlex.quote(uri)}"
-    return f"MLFLOW_DISABLE_TELEMETRY=true mlflow ui{store}"
+    return (
+        f"MLFLOW_DISABLE_TELEMETRY=true mlflow ui{store}\n  then open http://127.0.0.1:5000{page}"
+    )

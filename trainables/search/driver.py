@@ -27,6 +27,7 @@ class Finished:
     summary: dict[str, Any]
     tables: dict[str, pd.DataFrame]
     run_id: str | None  # None if MLflow was out of reach at the end
+    page: str  # of the MLflow UI
 
 
 def drive(task: Task, request: Request, out: Path, uri: str, console: Console) -> Finished:
@@ -40,7 +41,9 @@ def drive(task: Task, request: Request, out: Path, uri: str, console: Console) -
             share = plan_share(task.demand(), request.gpus_per_trial, request.wait)
             schedule = Schedule(task, folder, share.pack)
             identity = task.identity()
-            name = f"{task.space.name}, seed {task.seed}" + " (synthetic)" * identity["synthetic"]
+            changes = "".join(f", {name}={value}" for name, value in request.overrides.items())
+            name = f"{task.space.name}{changes}, seed {task.seed}"
+            name += " (synthetic)" * identity["synthetic"]
             params = {"space": task.space.name, "seed": task.seed, **identity["setting"]}
             tracker.begin(folder.id, name, params)
             tracker.log_trials(_trials(schedule))
@@ -64,7 +67,9 @@ def drive(task: Task, request: Request, out: Path, uri: str, console: Console) -
             f"MLflow at {uri} is missing part of this study, so there is no report. "
             f"Run the same command again to fill it in. {tracker.problem}"
         )
-    return Finished(out, findings.summary, findings.tables | {"trials": trials}, run_id)
+    return Finished(
+        out, findings.summary, findings.tables | {"trials": trials}, run_id, tracker.page()
+    )
 
 
 def _announcement(task: Task, schedule: Schedule, share: Share, out: Path) -> str:

@@ -3,9 +3,10 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
 from trainables.search.schedule import Schedule
 
@@ -17,34 +18,35 @@ def display(console: Console, schedule: Schedule) -> Iterator[Callable[[bool], N
     """Yields the function that refreshes it, which takes whether any worker is alive."""
     progress = Progress(
         "{task.description}",
-        BarColumn(12),
+        BarColumn(20),
         TimeElapsedColumn(),
-        "elapsed",
-        TimeRemainingColumn(),
-        "left",
+        "{task.fields[outlook]}",
         console=console,
-        speed_estimate_period=3600,
         refresh_per_second=2,
     )
-    bar, logged = progress.add_task(""), time.monotonic()
+    bar, (resumed, total) = progress.add_task("", outlook=""), schedule.work()
+    began = logged = time.monotonic()
+    seen, end = resumed, 0.0
 
     def refresh(staffed: bool) -> None:
-        nonlocal logged
-        trials, all_trials, refits, all_refits = schedule.counts()
-        done, total = schedule.work()
+        """The estimate counts down between results: a refit can take an hour."""
+        nonlocal logged, seen, end
+        now, done = time.monotonic(), schedule.work()[0]
+        if done > seen:
+            seen, end = done, now + (now - began) * (total - done) / (done - resumed)
+        outlook = f"about {timedelta(seconds=round(end - now))} left" if end > now else ""
         progress.update(
             bar,
-            description=f"{trials}/{all_trials} trials, {refits}/{all_refits} refits"
-            + ("" if staffed else ", waiting for a worker"),
+            description="{}/{} trials, {}/{} refits".format(*schedule.counts()),
             completed=done,
             total=total,
+            outlook=outlook if staffed else "waiting for a worker",
         )
-        if not console.is_terminal and time.monotonic() - logged > LOG_EVERY:
+        if not console.is_terminal and now - logged > LOG_EVERY:
             console.print(progress.get_renderable())
-            logged = time.monotonic()
+            logged = now
 
     refresh(True)
-    progress.reset(bar, completed=int(schedule.work()[0]))  # resumed work took no time
     with progress:
         yield refresh
         refresh(True)

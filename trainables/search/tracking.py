@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 from mlflow.entities import LoggedModelOutput, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
@@ -40,15 +41,22 @@ class Tracker:
             location = database.with_name("mlartifacts").as_uri()
         self._client = connect(self.uri)
         try:
-            # Without this tag, the UI opens on its pages for language-model traces.
-            tags = {"mlflow.experimentKind": "custom_model_development"}
-            return str(self._client.create_experiment(name, location, tags))
+            return str(self._client.create_experiment(name, location))
         except MlflowException:
             if not (experiment := self._client.get_experiment_by_name(name)):
                 raise
         if experiment.lifecycle_stage != "active":
             raise StudyError(f"its experiment {name} is deleted: restore it, or use another store")
         return str(experiment.experiment_id)
+
+    def page(self) -> str:
+        """Where the UI ranks this study's trials. Its own start page is about language models."""
+        view = {
+            "workflowType": "machine_learning",
+            "searchFilter": f"tags.study='{self._study}'",
+            "orderByKey": "metrics.`inner_score`",
+        }
+        return f"/#/experiments/{self._experiment}/runs?{urlencode(view)}"
 
     def begin(self, study: str, name: str, params: Mapping[str, Any]) -> None:
         self._study = study

@@ -12,7 +12,7 @@ from studies import findings, small_task
 from trainables.search.task import Search
 from trainables.search.waves import propose
 from trainables.sentiment.demo import demo_corpus
-from trainables.sentiment.methods import METHODS
+from trainables.sentiment.methods import METHODS, kernel_ridge
 from trainables.sentiment.oversampling import smote
 from trainables.sentiment.pool import EPISODE_ROWS, Person, build_pool
 from trainables.sentiment.protocol import support_rows
@@ -65,6 +65,16 @@ def test_every_method_learns_the_planted_signal(method):
     task = small_task(methods=[method], **({"steps": 15} if METHODS[method].seeded else {}))
     config = propose(task.space.methods[method], [], 2, "seed")[1]
     assert task.evaluate(Search(method, "all"), [config], [], "cpu")[0].score > 0.65
+
+
+def test_kernel_ridge_on_landmarks_is_near_the_exact_fit(monkeypatch):
+    task, configs = small_task(demo_corpus(20, 60)), [{"gamma": 0.3, "ridge": 2}]
+    (exact,) = task.evaluate(Search("kernel-ridge", "all"), configs, [], "cpu")
+    monkeypatch.setattr(kernel_ridge, "EXACT_ROWS", 300)
+    monkeypatch.setattr(kernel_ridge, "LANDMARKS", 200)
+    (near,) = task.evaluate(Search("kernel-ridge", "all"), configs, [], "cpu")
+    assert 0.95 < np.corrcoef(exact.predictions[0], near.predictions[0])[0, 1] < 0.9999
+    assert near.score == pytest.approx(exact.score, abs=0.01)
 
 
 def test_a_diverged_configuration_fails_alone():

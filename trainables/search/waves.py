@@ -48,6 +48,7 @@ def propose(
     parameters: Mapping[str, Parameter], history: Sequence[FrozenTrial], count: int, seed: str
 ) -> list[dict[str, Any]]:
     """The next `count` configurations. A shorter wave is the start of a longer one."""
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler = optuna.samplers.TPESampler(seed=derive(seed, len(history)), n_startup_trials=4)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     searched = distributions(parameters)

@@ -116,7 +116,7 @@ def _effects(study: Study) -> Iterator[Table | str]:
 def _experiment(study: Study, name: str) -> str:
     found = study.summary["experiments"].get(name)
     if found:
-        return f"{found['score']:.3f}"
+        return "failed" if found["score"] is None else f"{found['score']:.3f}"
     return (
         "not possible with this data"
         if study.summary["settings"]["experiments"] == "all"
@@ -130,8 +130,8 @@ def _fixed_note(study: Study) -> str:
 
 def _leak(study: Study) -> Iterator[Table | str]:
     done = study.summary["experiments"]
-    if "split first" not in done:
-        yield "The leak was not measured: that needs translations, and --set experiments=leak."
+    if not all(done.get(name, {}).get("score") for name in ("split first", "augment first")):
+        yield "The leak was not measured: its two runs need translations and experiments=leak."
         return
     rows = [
         ("split the source texts, then add translations (ours)", _experiment(study, "split first")),

@@ -1,14 +1,19 @@
 """A 10,000-trial study whose trials cost nothing, its report, and predictions from its model."""
 
+import math
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import numpy as np
+import psutil
 from rich.console import Console
 
 from benchmarks.timing import Row, seconds
@@ -47,6 +52,19 @@ class Instant(SentimentTask):
         ]
 
 
+def _watch_memory(journal: Path, over: Event) -> list[Row]:
+    rows, driver = [], psutil.Process()
+    for trials in (1000, 9900):
+        while not journal.exists() or journal.read_bytes().count(b"\n") < trials:
+            if over.wait(2):
+                return rows
+        workers = [p for p in driver.children(True) if "Trainable" in " ".join(p.cmdline())]
+        for name, processes in ("the driver", [driver]), ("a worker", workers):
+            size = max((p.memory_info().rss for p in processes), default=math.nan)
+            rows.append(Row(f"{name}, after about {trials:,} trials", size / 1e9, "GB"))
+    return rows
+
+
 def run(data: Path) -> Iterator[Row]:
     request = Request("demo", methods=["metadacnn"])
     with tempfile.TemporaryDirectory() as scratch:
@@ -61,7 +79,13 @@ def run(data: Path) -> Iterator[Row]:
             from trainables.search.driver import drive
 
             task, uri = Instant(**vars(prepare(request))), f"sqlite:///{scratch}/mlflow.db"
-            spent = seconds(lambda: drive(task, request, Path(scratch), uri, Console(quiet=True)))
+            with ThreadPoolExecutor(1) as watcher, ExitStack() as stack:
+                stack.callback((over := Event()).set)
+                memory = watcher.submit(_watch_memory, Path(scratch, "optuna.journal"), over)
+                spent = seconds(
+                    lambda: drive(task, request, Path(scratch), uri, Console(quiet=True))
+                )
+        yield from memory.result()
         yield Row("the driver, over 10,002 trials", 6 * TRIALS / spent, "trials/s")
         yield Row("analysis.report of them", command("analysis.report"), "s")
         for rows in (1, 100_000):

@@ -2,16 +2,19 @@
 
 import errno
 import os
+import re
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import pytest
-from processes import free_port, serving
-from studies import drive, small_task, work_through
+from processes import finish, free_port, serving, start
+from studies import drive, open_schedule, small_task, work_through
 
 from analysis.page import write_report
 from analysis.store import load_studies
 from trainables.errors import StudyError
+from trainables.search import tuning
+from trainables.search.resources import Share
 from trainables.search.tracking import Tracker
 
 TRIALS = 3 * 6
@@ -100,3 +103,29 @@ def test_two_studies_and_the_ui_start_together_on_an_empty_store(tmp_path):
         opened = pool.map(open_store, [uri] * 2)
         with serving(tmp_path, free_port(), "/health", "ui", "--workers", 1):
             assert len(set(opened)) == 1
+
+
+def test_a_study_left_with_no_worker_says_so(tmp_path, monkeypatch):
+    schedule, staffed = open_schedule(small_task(), tmp_path, 1), []
+    monkeypatch.setattr(tuning, "live_nodes", lambda: [{"memory": 1}])
+    searcher = tuning.JobSearcher(schedule, Share(1, 0.5, 1), 0, staffed.append)
+    with pytest.raises(StudyError, match=r"no worker has offered 0.5 GPU and 1 CPU core for 0 s"):
+        searcher.suggest("first")
+    assert staffed == [False]
+
+
+def test_workers_that_keep_dying_stop_the_study_with_the_cause(tmp_path):
+    (tmp_path / "fragile.py").write_text(
+        "import os\nclass Model:\n    fit = predict = lambda self, *data: os._exit(1)\n"
+    )
+    arguments = [
+        "trainables.study",
+        "--dataset",
+        "demo",
+        "--method",
+        "fragile:Model",
+        "--set",
+        "folds=2",
+    ]
+    output = finish(start(tmp_path, *arguments), 1)
+    assert re.search(r"error: a worker died 4 times on fragile:Model \S+ \(\w.+\)", output)

@@ -4,9 +4,11 @@ import contextlib
 import ipaddress
 import json
 import os
+import random
 import signal
 import subprocess
 import sys
+import time
 
 import mlflow
 import numpy as np
@@ -119,13 +121,14 @@ def test_every_trial_is_a_run_in_mlflow(undisturbed):
 
 
 def test_signals_and_a_killed_worker_lose_nothing(undisturbed, tmp_path):
+    moments = random.Random(0)
     for stop in (signal.SIGINT, signal.SIGKILL, signal.SIGTERM):
         study, before = start(tmp_path, *STUDY), max(journal_lines(tmp_path), 12)
         wait_until(lambda before=before: journal_lines(tmp_path) > before, study)
+        time.sleep(moments.uniform(0, 0.3))
         children = study.children(recursive=True)
-        (os.killpg if stop == signal.SIGINT else os.kill)(
-            study.pid, stop
-        )  # a terminal signals the group
+        send = os.killpg if stop == signal.SIGINT else os.kill  # a terminal signals the group
+        send(study.pid, stop)
         output = finish(study, -stop if stop == signal.SIGKILL else 130)
         assert stop == signal.SIGKILL or output.endswith("the same command resumes.\n")
         assert "Traceback" not in output

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from studies import complete, findings
 
-from search_spaces import load_space
+from search_spaces import Parameter, load_space
 from trainables.intimacy.augmentation import MINT_EDGES, RATIOS, join_translations
 from trainables.intimacy.corpus import Columns, read_texts, read_translations
 from trainables.intimacy.demo import demo_texts
@@ -148,3 +148,11 @@ def test_the_real_files(real_data):
         + [4 * n for n in (150, 150, 400, 200, 150, 200, 606)]
     )
     np.testing.assert_allclose(added, appendix, rtol=0.02)
+
+
+def test_an_experiment_that_fails_does_not_stop_the_study(tmp_path):
+    task = text_task(experiments="leak", epochs=1)
+    task.space.methods["augment first"]["encoder_lr"] = Parameter(value=1e30)
+    done = findings(task, tmp_path, 1).summary["experiments"]
+    assert done["augment first"]["score"] is None
+    assert -1 < done["split first"]["score"] < 1

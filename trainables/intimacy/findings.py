@@ -57,8 +57,7 @@ def conclude(task: "IntimacyTask", refits: Mapping[Search, Refit], model: Path) 
         "bands": task.edges,
         "not_searched": task.facts["not_searched"],
         "experiments": {
-            name: asdict(plan)
-            | {"score": refits[Search(name, "experiment")].chosen[0].outcome.score}
+            name: asdict(plan) | {"score": _score(refits[Search(name, "experiment")])}
             for name, plan in task.experiments.items()
         },
         "methods": {METHOD: found},
@@ -77,3 +76,8 @@ def conclude(task: "IntimacyTask", refits: Mapping[Search, Refit], model: Path) 
         "training": counts.value_counts().reset_index(),
     }
     return Findings(summary, tables)
+
+
+def _score(experiment: Refit) -> float | None:
+    """None if its one trial failed."""
+    return experiment.chosen[0].outcome.score if experiment.chosen else None

@@ -184,10 +184,10 @@ def _live_parameters(
 
 
 def _fixed(parameters: dict[str, Parameter], plan: Experiment) -> dict[str, Parameter]:
-    """The paper's γ and ratios, with this space's published or middle value of everything else."""
+    """The paper's γ and ratios, and otherwise the published value, or mid-range if outside it."""
     paper, values = _load("paper").methods[METHOD], {}
     for name, p in parameters.items():
-        values[name] = p.value if p.published is None else p.published
+        values[name] = p.published if p.published is not None and p.offers(p.published) else p.value
         if values[name] is None and p.range:
             middle = float(np.sqrt(np.prod(p.range)) if p.log else np.mean(p.range))
             values[name] = round(middle) if p.integer else middle

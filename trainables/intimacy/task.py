@@ -70,7 +70,7 @@ class IntimacyTask:
         return self.notes
 
     def searches(self) -> list[Search]:
-        return [SEARCH, *(Search(name, "experiment") for name in self.experiments)]
+        return [SEARCH, *(Search(name, "experiment", vital=False) for name in self.experiments)]
 
     def default_budget(self, gpu: bool) -> Budget:
         return Budget(self.settings.trials, wave=8 if gpu else CURVES_TO_PRUNE)
@@ -125,15 +125,10 @@ class IntimacyTask:
         arrays, rows, bench = {}, self.rows, self.workbench
         for k, trial in enumerate(chosen if search == SEARCH else ()):
             seed = derive(self.seed, "refit", trial.number)
-            training, model = (
-                self._whole().training_rows(rows, trial.config),
-                bench.new_model(seed, device),
-            )
-            list(
-                bench.fine_tune(
-                    model, rows.text[training], rows.label[training], trial.config, seed, device
-                )
-            )
+            training = self._whole().training_rows(rows, trial.config)
+            texts, labels = rows.text[training], rows.label[training]
+            model = bench.new_model(seed, device)
+            next(bench.fine_tune(model, texts, labels, trial.config, seed, device))
             arrays[f"test/{k}"] = bench.predict(model, rows.text[self.test], device)
             if not np.isfinite(arrays[f"test/{k}"]).all():
                 raise FloatingPointError(f"trial {trial.number} diverged on all the training data")
@@ -156,24 +151,17 @@ class IntimacyTask:
         own = Experiment("", True, settings.validation, self.held_out)
         plan = own if search.method == METHOD else self.experiments[search.method]
 
-        def thinned(split: Split, share: float) -> Split:
+        def thinned(split: Split) -> Split:
             shuffled = split.originals[np.argsort(rows.order[split.originals])]
-            return replace(split, originals=shuffled[: max(2, round(share * len(shuffled)))])
+            count = max(2, round(settings.trial_share * len(shuffled)))
+            return replace(split, originals=shuffled[:count])
 
+        whole = self._whole()
         if plan.leaky:
-            pairs = [
-                split_after_augmenting(
-                    rows, thinned(self._whole(), settings.trial_share), config, seed
-                )
-            ]
+            pairs = [split_after_augmenting(rows, thinned(whole), config, seed)]
         else:
-            splits = validation_splits(
-                rows, self._whole().originals, plan.scheme, plan.held_out, seed
-            )
-            pairs = [
-                (thinned(s, settings.trial_share).training_rows(rows, config), s.scored)
-                for s in splits
-            ]
+            splits = validation_splits(rows, whole.originals, plan.scheme, plan.held_out, seed)
+            pairs = [(thinned(split).training_rows(rows, config), split.scored) for split in splits]
         for training, scored in pairs:
             yield training, scored[np.argsort(rows.order[scored])[: settings.validation_rows]]
 
@@ -197,9 +185,8 @@ class IntimacyTask:
                     return Outcome("failed", curve=curve, reason=reason)
                 scores[k] = np.corrcoef(predictions[k], rows.label[scored])[0, 1]
                 curve[percent] = float(scores[: k + 1].mean())
-                if percent < 100 and is_weak(
-                    curve[percent], [c[percent] for c in earlier if percent in c]
-                ):
+                others = [other[percent] for other in earlier if percent in other]
+                if percent < 100 and is_weak(curve[percent], others):
                     return Outcome("pruned", curve[percent], curve)
         return Outcome("complete", curve[100], curve, predictions=np.concatenate(predictions))
 

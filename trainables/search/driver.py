@@ -91,7 +91,7 @@ def _trials(schedule: Schedule) -> Iterator[tuple[Search, Trial]]:
 
 def _trial_table(schedule: Schedule) -> pd.DataFrame:
     return pd.DataFrame(
-        asdict(search)
+        {"method": search.method, "fold": search.fold}
         | {"trial": t.number, "state": t.outcome.state, "inner_score": t.outcome.score}
         | t.config
         for search, t in _trials(schedule)

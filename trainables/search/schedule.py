@@ -111,6 +111,7 @@ class Schedule:
     def _chosen(self, search: Search) -> list[Trial]:
         ledger = self.ledgers[search]
         trials = ledger.trials()
-        if complete := [trial for trial in trials if trial.outcome.state == "complete"]:
+        complete = [trial for trial in trials if trial.outcome.state == "complete"]
+        if complete or not search.vital:
             return list(map(ledger.with_predictions, self._task.select(search, complete)))
         raise StudyError(f"every trial of {search} failed. The first: {trials[0].outcome.reason}")

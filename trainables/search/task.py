@@ -21,6 +21,7 @@ class Search:
 
     method: str
     fold: str
+    vital: bool = field(default=True, compare=False)  # if not, it may end with nothing chosen
 
     def __str__(self) -> str:
         return f"{self.method} {self.fold}"

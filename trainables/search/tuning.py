@@ -54,6 +54,15 @@ class Worker(tune.Trainable):
         return True
 
 
+class LastDeath(tune.Callback):
+    """Tune tells a searcher that a worker died, but only a callback why."""
+
+    cause = ""
+
+    def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        self.cause = str(trial.get_error()).strip().rpartition("\n")[2][:300]
+
+
 class JobSearcher(Searcher):
     """Feeds Tune from the schedule.
 
@@ -67,6 +76,7 @@ class JobSearcher(Searcher):
         super().__init__(metric="done", mode="max")
         self._schedule, self._share = schedule, share
         self._patience, self._on_turn = patience, on_turn
+        self.deaths = LastDeath()
         self._out: dict[str, tuple[Job, Parcel]] = {}
         self._back: list[tuple[str, Any]] = []
         self._losses: Counter[tuple[Any, ...]] = Counter()
@@ -109,7 +119,7 @@ class JobSearcher(Searcher):
         self._losses[key] += 1
         if self._losses[key] == ATTEMPTS:
             raise StudyError(
-                f"a worker died {ATTEMPTS} times on {job.search}, perhaps for lack of memory. "
+                f"a worker died {ATTEMPTS} times on {job.search} ({self.deaths.cause}). "
                 "Finished trials are kept: the same command resumes."
             )
         self._schedule.retry(job)
@@ -141,11 +151,12 @@ def run_jobs(
         TUNE_MAX_PENDING_TRIALS_PG="100000",  # the searcher sets the limit, as workers come and go
     )
     worker = tune.with_parameters(Worker, task=task, share=share)
+    searcher = JobSearcher(schedule, share, patience, on_turn)
     with tempfile.TemporaryDirectory() as scratch:
         tune.Tuner(
             tune.with_resources(worker, {"cpu": share.cpus, "gpu": share.gpus}),
             tune_config=tune.TuneConfig(
-                search_alg=JobSearcher(schedule, share, patience, on_turn),
+                search_alg=searcher,
                 num_samples=-1,
                 reuse_actors=True,
                 trial_dirname_creator=lambda trial: trial.trial_id,
@@ -153,6 +164,7 @@ def run_jobs(
             run_config=tune.RunConfig(
                 storage_path=scratch,
                 verbose=0,
+                callbacks=[searcher.deaths],
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         ).fit()

@@ -1,12 +1,11 @@
 """A 10,000-trial study whose trials cost nothing, its report, and predictions from its model."""
 
-import math
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
@@ -53,15 +52,21 @@ class Instant(SentimentTask):
 
 
 def _watch_memory(journal: Path, over: Event) -> list[Row]:
-    rows, driver = [], psutil.Process()
-    for trials in (1000, 9900):
-        while not journal.exists() or journal.read_bytes().count(b"\n") < trials:
-            if over.wait(2):
-                return rows
-        workers = [p for p in driver.children(True) if "Trainable" in " ".join(p.cmdline())]
-        for name, processes in ("the driver", [driver]), ("a worker", workers):
-            size = max((p.memory_info().rss for p in processes), default=math.nan)
-            rows.append(Row(f"{name}, after about {trials:,} trials", size / 1e9, "GB"))
+    driver = psutil.Process()
+    rows: list[Row] = []
+    marks = [1000, 9900]
+    while marks and not over.wait(2):
+        if journal.exists() and journal.read_bytes().count(b"\n") >= marks[0]:
+            with suppress(psutil.NoSuchProcess, StopIteration):  # between workers: look again
+                worker = next(
+                    p for p in driver.children(True) if "Trainable" in " ".join(p.cmdline())
+                )
+                sizes = {
+                    "the driver": driver.memory_info().rss,
+                    "a worker": worker.memory_info().rss,
+                }
+                when = f"after about {marks.pop(0):,} trials"
+                rows += [Row(f"{name}, {when}", size / 1e9, "GB") for name, size in sizes.items()]
     return rows
 
 

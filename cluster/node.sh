@@ -21,7 +21,7 @@ setup() {
 start_ray() {
   ray stop
   ulimit -n "$(ulimit -Hn)"
-  # Otherwise two of Ray's agents go on listening after their node has stopped.
+  # So that Ray's agents notice at once when their node has stopped.
   RAY_enable_pipe_based_agent_to_parent_health_check=1 env -u RAY_ADDRESS ray start --disable-usage-stats "$@"
 }
 

@@ -3,11 +3,15 @@
 import logging
 import os
 import signal
+import subprocess
 import sys
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
 
 from trainables.errors import StudyError
 
@@ -28,15 +32,13 @@ def connected(address: str | None) -> Iterator[None]:
         return
     # Ray binds every interface unless it believes itself to be on a laptop.
     os.environ[NETWORKED] = "0" if address == "local" else "1"
-    # Without this, two of Ray's agents outlive a killed driver by a minute.
-    os.environ.setdefault("RAY_enable_pipe_based_agent_to_parent_health_check", "1")
     import ray
     from ray._private import ray_constants
 
     ray_constants.ENABLE_RAY_CLUSTER = address != "local"  # read on import, which may be past
     warnings.filterwarnings("ignore", module=r"ray\.")
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
-    on_sigterm = signal.getsignal(signal.SIGTERM)
+    on_sigterm, before = signal.getsignal(signal.SIGTERM), set(psutil.Process().children(True))
     try:
         ray.init(
             address,
@@ -48,7 +50,10 @@ def connected(address: str | None) -> Iterator[None]:
         raise StudyError(f"cannot reach Ray at {address}: {error}") from None
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own would exit without a word
-    try:
-        yield
-    finally:
-        ray.shutdown()
+    ours = [str(process.pid) for process in set(psutil.Process().children(True)) - before]
+    reaper = [sys.executable, "-P", str(Path(__file__).with_name("reaper.py")), *ours]
+    with subprocess.Popen(reaper, stdin=subprocess.PIPE, start_new_session=True):
+        try:
+            yield
+        finally:
+            ray.shutdown()

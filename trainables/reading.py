@@ -3,7 +3,7 @@
 import csv
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import TextIO
 
@@ -113,7 +113,7 @@ def _cells(path: Path) -> Iterator[pd.DataFrame]:
             # A cell that a short row lacks is None, so that the row can be named.
             try:
                 while chunk := list(islice(rows, CHUNK_ROWS)):
-                    yield pd.DataFrame(chunk, dtype="str")
+                    yield pd.DataFrame(dict(enumerate(zip_longest(*chunk))), dtype="str")
             except csv.Error:
                 raise StudyError(
                     f"{path} has a quote left open or misplaced, on or before line {rows.line_num}"

@@ -41,8 +41,9 @@ def print_closing(console: Console, summary: Mapping[str, Any]) -> None:
             console.print(f"{group:>17}: {score}" + f"   published: {published}" * bool(published))
         if found["trials"]:
             values = ", ".join(f"{k}={_short(v)}" for k, v in found["recommended"].items())
-            optimism = found["best_inner_score"] - found["score"]
             console.print(f"{name}: recommended {values}")
+        if found["trials"] and summary["task"] == "sentiment":  # a text test set has new languages
+            optimism = found["best_inner_score"] - found["score"]
             console.print(f"  The best inner score less the held-out one is {optimism:+.3f}.")
         if found["failed"]:
             console.print(

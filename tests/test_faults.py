@@ -1,13 +1,14 @@
 """MLflow outages and a full disk, through the whole driver. test_study.py kills real processes."""
 
 import errno
+import json
 import os
 import re
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
 import pytest
-from processes import finish, free_port, serving, start
+from processes import fetch, finish, free_port, serving, start, wait_until
 from studies import drive, open_schedule, small_task, work_through
 
 from analysis.page import write_report
@@ -93,16 +94,32 @@ def test_a_full_disk_stops_the_study_and_loses_nothing(tmp_path, undisturbed, mo
     check(uri, undisturbed)
 
 
-def open_store(uri):
+def open_store(uri, together):
+    together.wait()
     return Tracker(uri, "demo")._experiment
 
 
-def test_two_studies_and_the_ui_start_together_on_an_empty_store(tmp_path):
-    uri = f"sqlite:///{tmp_path}/mlflow.db"
-    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        opened = pool.map(open_store, [uri] * 2)
-        with serving(tmp_path, free_port(), "/health", "ui", "--workers", 1):
-            assert len(set(opened)) == 1
+def test_studies_start_together_on_an_empty_store(tmp_path):
+    context = get_context("spawn")
+    with context.Manager() as manager, ProcessPoolExecutor(2, context) as pool:
+        together = manager.Barrier(2)
+        opened = pool.map(open_store, [f"sqlite:///{tmp_path}/mlflow.db"] * 2, [together] * 2)
+        assert len(set(opened)) == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["mlflow.db"]
+
+
+def test_a_study_waits_while_the_ui_builds_the_store(tmp_path):
+    database = tmp_path / "mlflow.db"
+
+    def study():
+        wait_until(database.exists)
+        return Tracker(f"sqlite:///{database}", "demo")._experiment
+
+    with ThreadPoolExecutor(1) as pool:
+        opened = pool.submit(study)
+        with serving(tmp_path, port := free_port(), "/health", "ui", "--workers", 1):
+            page = f"/api/2.0/mlflow/experiments/get?experiment_id={opened.result()}"
+            assert json.loads(fetch(port, page))["experiment"]["name"] == "demo"
 
 
 def test_a_study_left_with_no_worker_says_so(tmp_path, monkeypatch):

@@ -19,6 +19,7 @@ from mlflow.exceptions import MlflowException
 from analysis.store import FORMAT, connect, database_file, every_run
 from trainables.errors import StudyError
 from trainables.search.jobs import reason
+from trainables.search.new_store import ensure_store
 from trainables.search.task import Findings, Search, Trial
 
 STATUSES = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
@@ -26,20 +27,20 @@ STATUSES = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
 
 class Tracker:
     def __init__(self, uri: str, dataset: str) -> None:
-        self.uri, self.problem = uri, ""
+        self.problem = ""
         self._writer = ThreadPoolExecutor(1)
         self._runs: dict[tuple[str, str, str], tuple[str, bool]] = {}  # id, and whether it ended
         try:
-            self._experiment = self._open_experiment(dataset)
+            self._experiment = self._open_experiment(uri, dataset)
         except Exception as error:
             raise StudyError(f"cannot use MLflow at {uri}. {reason(error)}") from None
 
-    def _open_experiment(self, name: str) -> str:
+    def _open_experiment(self, uri: str, name: str) -> str:
         location = None
-        if database := database_file(self.uri):
-            database.parent.mkdir(parents=True, exist_ok=True)
+        if database := database_file(uri):
+            ensure_store(database)
             location = database.with_name("mlartifacts").as_uri()
-        self._client = connect(self.uri)
+        self._client = connect(uri)
         try:
             return str(self._client.create_experiment(name, location))
         except MlflowException:

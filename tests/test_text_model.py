@@ -5,7 +5,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import XLMRobertaConfig, XLMRobertaModel
 
 from trainables.intimacy import encoder
-from trainables.intimacy.checkpoint import Checkpoint, tokenize, workbench_for
+from trainables.intimacy.checkpoint import tokenize, workbench_for
 from trainables.intimacy.corpus import clean
 from trainables.intimacy.demo import demo_checkpoint, demo_texts
 from trainables.intimacy.encoder import VOCABULARY, pack
@@ -34,9 +34,9 @@ def both(**settings):
     torch.manual_seed(0)
     stock = XLMRobertaModel(XLMRobertaConfig.from_dict(config)).double()
     weights = {name: t.numpy().copy() for name, t in stock.state_dict().items()}
-    checkpoint = Checkpoint(config, demo.tokenizer, weights)
-    bench, used = workbench_for(checkpoint, Settings(batch_size=8, **settings), TEXTS, LABELS)
-    ids = pad_sequence([torch.tensor(t).long() for t in tokenize(demo.tokenizer, TEXTS)], True, 1)
+    tokens = tokenize(demo.tokenizer, TEXTS)
+    bench, used = workbench_for(config, weights, Settings(batch_size=8, **settings), tokens, LABELS)
+    ids = pad_sequence([torch.tensor(t).long() for t in tokens], True, 1)
     assert len(used) < config["vocab_size"]
     return bench, used, stock, ids
 

@@ -50,21 +50,24 @@ def tokenize(tokenizer: Tokenizer, texts: Sequence[str]) -> list[np.ndarray]:
 
 
 def workbench_for(
-    checkpoint: Checkpoint, settings: Settings, texts: Sequence[str], labels: np.ndarray
+    config: dict[str, Any],
+    weights: Arrays,
+    settings: Settings,
+    tokens: Sequence[np.ndarray],
+    labels: np.ndarray,
 ) -> tuple[Workbench, np.ndarray]:
     """Also which rows of the whole vocabulary it holds."""
-    tokens = tokenize(checkpoint.tokenizer, texts)
     flat = np.concatenate(tokens)
     # The first ids stay where they are, since positions count from the padding id.
-    used = np.union1d(np.arange(checkpoint.config["pad_token_id"] + 1), flat)
+    used = np.union1d(np.arange(config["pad_token_id"] + 1), flat)
     architecture = Architecture(
-        checkpoint.config,
+        config,
         settings.pooling,
         settings.frozen,
         float(labels.mean()),
         float(labels.std()),
     )
-    weights = checkpoint.weights | {VOCABULARY: checkpoint.weights[VOCABULARY][used]}
+    weights = weights | {VOCABULARY: weights[VOCABULARY][used]}
     starts = np.cumsum([0, *map(len, tokens)])
     return Workbench(
         architecture, weights, np.searchsorted(used, flat), starts, settings.batch_size

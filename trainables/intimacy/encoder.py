@@ -100,19 +100,31 @@ class Regressor(nn.Module):
     def forward(self, packed: Tensor, texts: int, lower: Tensor | None = None) -> Tensor:
         """(texts,) predictions on the labels' scale. `lower` spares computing it again."""
         states = self.lower(packed) if lower is None else lower
-        states = self._through(self.encoder.layer[self.architecture.frozen :], states, packed)
+        layers = self.encoder.layer[self.architecture.frozen :]
         member = torch.arange(texts, device=packed.device)[:, None] == packed[2]
         if self.pooler is None:
-            pooled = member.to(states.dtype) @ states / member.sum(1, keepdim=True).clamp(min=1)
+            pooled = text_means(self._through(layers, states, packed), member)
         else:
-            pooled = self.pooler(states[member.int().argmax(1), None])
+            firsts = self._through(layers, states, packed, member.int().argmax(1))
+            pooled = self.pooler(firsts[:, None])
         return self.head(pooled)[:, 0] * self.architecture.spread + self.architecture.mean
 
-    def _through(self, layers: nn.Module, states: Tensor, packed: Tensor) -> Tensor:
+    def _through(
+        self, layers: nn.Module, states: Tensor, packed: Tensor, wanted: Tensor | None = None
+    ) -> Tensor:
+        """If only some tokens are `wanted`, the last layer's costly half sees only those."""
         same_text, device = (packed[2, :, None] == packed[2])[None, None], states.device.type
         bf16 = states.dtype == torch.float32 and has_bf16(device)
-        out = states[None]
+        out, stack = states[None], list[Any](layers.children())
         with torch.autocast(device, torch.bfloat16, bf16, cache_enabled=False):
-            for layer in layers.children():
+            for layer in stack if wanted is None else stack[:-1]:
                 out = layer(out, same_text)
+            if wanted is not None:
+                attended, _ = stack[-1].attention(out, same_text)
+                out = stack[-1].feed_forward_chunk(attended.index_select(1, wanted))
         return out[0].to(states.dtype)
+
+
+def text_means(states: Tensor, member: Tensor) -> Tensor:
+    """(tokens, width) -> (texts, width). `member` is (texts, tokens)."""
+    return member.to(states.dtype) @ states / member.sum(1, keepdim=True).clamp(min=1)

@@ -12,7 +12,7 @@ from search_spaces import Parameter, Space, check_names, load_space
 from trainables.errors import StudyError
 from trainables.files import table_digest
 from trainables.intimacy.augmentation import MINT_EDGES, RATIOS, edges_of, join_translations
-from trainables.intimacy.checkpoint import load_checkpoint, workbench_for
+from trainables.intimacy.checkpoint import load_checkpoint, tokenize, workbench_for
 from trainables.intimacy.corpus import (
     TRANSLATION_COLUMNS,
     Columns,
@@ -120,7 +120,13 @@ def build_task(
     }
 
     checkpoint = demo_checkpoint() if settings.encoder == "demo" else load_checkpoint(settings)
-    workbench, vocabulary = workbench_for(checkpoint, settings, texts, rows.label[training])
+    workbench, vocabulary = workbench_for(
+        checkpoint.config,
+        checkpoint.weights,
+        settings,
+        tokenize(checkpoint.tokenizer, texts),
+        rows.label[training],
+    )
     facts = {
         "synthetic": synthetic,
         "rows": len(data.train),

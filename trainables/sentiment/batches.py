@@ -62,8 +62,9 @@ class UserBatch(Batch):
         h = function(x.index_select(0, self.real))
         return torch.cat([h, self.mix(h)])
 
-    def lay_out(self, h: Tensor) -> Tensor:
-        return h.index_select(1, self.slots.flatten()).unflatten(1, self.slots.shape)
+    def lay_out(self, h: Tensor, part: slice = slice(None)) -> Tensor:
+        slots = self.slots[:, part]
+        return h.index_select(1, slots.flatten()).unflatten(1, slots.shape)
 
 
 def row_batches(pool: Pool, rng: np.random.Generator) -> Iterator[Batch]:

@@ -1,5 +1,7 @@
 """A synthetic corpus: a planted signal, seen through each user's own bias."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -9,14 +11,16 @@ WIDTHS = {"audio": 16, "linguistic": 24, "video": 8}
 STRENGTH = {"audio": 0.25, "linguistic": 0.3, "video": 0.15}
 
 
-def demo_corpus(users: int = 20, rows: int = 48, seed: int = 0) -> Corpus:
+def demo_corpus(
+    users: int = 20, rows: int = 48, seed: int = 0, widths: Mapping[str, int] = WIDTHS
+) -> Corpus:
     rng = np.random.default_rng(seed)
     user = np.repeat(np.arange(users), rows)
     shocks = rng.normal(size=(users, rows + 1))
     mood = (0.9 * shocks[:, 1:] + 0.4 * shocks[:, :-1]).ravel()  # lingers for one exchange
     inputs: dict[str, np.ndarray] = {}
     blocks = []
-    for modality, width in WIDTHS.items():
+    for modality, width in widths.items():
         signal = STRENGTH[modality] * np.outer(mood, rng.normal(size=width))
         habit = 0.7 * rng.normal(size=(users, width))[user]
         values = signal + habit + rng.normal(size=signal.shape)

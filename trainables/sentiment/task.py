@@ -119,7 +119,7 @@ class SentimentTask:
         }
         for inner in range(self.budget.repeats * cohort.settings.inner_folds):
             split, seed = (
-                self._inner_split(search.fold, inner),
+                self.inner_split(search.fold, inner),
                 derive(self.seed, search.fold, inner),
             )
             members = [Member(c, derive(seed, k)) for c in configs for k in range(seeds)]
@@ -168,7 +168,7 @@ class SentimentTask:
     def training_users(self, fold: str) -> np.ndarray:
         return np.setdiff1d(self.cohort.own, self.folds[fold])
 
-    def _inner_split(self, fold: str, inner: int) -> Split:
+    def inner_split(self, fold: str, inner: int) -> Split:
         count = self.cohort.settings.inner_folds
         held = deal(
             self.training_users(fold), count, derive(self.seed, fold, "deal", inner // count)

@@ -8,13 +8,14 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.optim.adam import adam
 
 from trainables.hardware import Replayer, has_bf16
 from trainables.sentiment.batches import Batch
 from trainables.sentiment.network import Weights, dense, first_layer, full_precision
 
-ADAM_DECAYS = (0.9, 0.999)
-ADAM_EPSILON = 1e-8
+UNIT_ADAM: dict[str, Any] = {"lr": 1.0, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+UNIT_ADAM |= {"weight_decay": 0.0, "amsgrad": False, "maximize": False, "fused": True}
 
 
 @dataclass
@@ -39,11 +40,15 @@ class Step:
             return self.batch.linear(layer, self.x).transpose(0, 1)
 
     @cached_property
+    def encoded(self) -> Tensor:
+        """(members, rows, 64): before the layout adds its padding."""
+        with self._mixed_precision():
+            return full_precision(dense(self.weights["encoder"][1], self.hidden.relu()).relu())
+
+    @cached_property
     def encoding(self) -> Tensor:
         """(members, *layout, 64)"""
-        with self._mixed_precision():
-            encoded = dense(self.weights["encoder"][1], self.hidden.relu()).relu()
-        return full_precision(self.batch.lay_out(encoded))
+        return self.batch.lay_out(self.encoded)
 
     def mean(self, loss: Tensor, rows: slice = slice(None)) -> Tensor:
         """(members,): each user's mean over `rows` of a loss per row, averaged over users."""
@@ -67,6 +72,9 @@ class Update:
 class Adam:
     """AdamW with a learning rate and a decay per member, which torch.optim does not offer.
 
+    Adam's step does not depend on the weights. So torch's fused kernel, at a rate of 1, can move
+    every member's weights at once if they are counted in units of that member's rate.
+
     It also keeps `averages`: each weight's running mean, which forgets at 1 - averaging a step.
     """
 
@@ -76,33 +84,28 @@ class Adam:
         self._shrink = (-rate * decay).exp() if decay.any() else None
         self._keep = averaging if averaging.any() else None
         self.averages = [p.detach() if self._keep is None else p.detach().clone() for p in params]
+        self._units = [p.detach() / _by_member(rate, p) for p in params]
         self._means = [torch.zeros_like(p) for p in params]
         self._squares = [torch.zeros_like(p) for p in params]
-        self._count = rate.new_zeros(())
+        self._counts = [torch.zeros((), device=rate.device) for _ in params]
 
     @torch.no_grad()
     def step(self, grads: Sequence[Tensor]) -> None:
-        first, second = ADAM_DECAYS
-        self._count += 1
-        correction = (1 - second**self._count).sqrt()
-        size = self._rate * correction / (1 - first**self._count)
-        # θ -= size·m / (√v + ε·correction), with the divisor built in one pass
-        slope, offset = 1 / size, ADAM_EPSILON * correction / size
-        for p, grad, mean, square in zip(
-            self.params, grads, self._means, self._squares, strict=True
-        ):
-            shape = (-1, *[1] * (p.ndim - 1))
-            mean.lerp_(grad, 1 - first)
-            square.mul_(second).addcmul_(grad, grad, value=1 - second)
-            if self._shrink is not None:
-                p.mul_(self._shrink.view(shape))
-            divisor = square.sqrt()
-            torch.addcmul(offset.view(shape), divisor, slope.view(shape), out=divisor)
-            p.addcdiv_(mean, divisor, value=-1)
+        if self._shrink is not None:
+            for units in self._units:
+                units.mul_(_by_member(self._shrink, units))
+        dense_grads = [grad.contiguous() for grad in grads]  # the kernel ignores strides
+        adam(self._units, dense_grads, self._means, self._squares, [], self._counts, **UNIT_ADAM)
+        for p, units in zip(self.params, self._units, strict=True):
+            torch.mul(units, _by_member(self._rate, p), out=p)
         if self._keep is not None:
-            share = (1 - self._keep) / (1 - self._keep**self._count)
+            share = (1 - self._keep) / (1 - self._keep ** self._counts[0])
             for p, average in zip(self.params, self.averages, strict=True):
-                average.lerp_(p, share.view(-1, *[1] * (p.ndim - 1)))
+                average.lerp_(p, _by_member(share, p))
+
+
+def _by_member(values: Tensor, like: Tensor) -> Tensor:
+    return values.view(-1, *[1] * (like.ndim - 1))
 
 
 class Population:

@@ -19,9 +19,9 @@ class MetaDACNN(Meta):
         As printed, Eq. 8 has the encoder ascend all of it. Only the contrastive term is reversed.
         """
         query = slice(step.batch.support, None)
-        latent = mlp(step.weights["projection"], reverse_gradient(step.encoding))  # Eq. 6
+        latent = mlp(step.weights["projection"], reverse_gradient(step.encoded))  # Eq. 6
         contrastive = contrastive_loss(
-            F.normalize(latent[:, :, query], dim=-1).unflatten(2, (2, -1)),
+            step.batch.lay_out(F.normalize(latent, dim=-1), query).unflatten(2, (2, -1)),
             step.weight[:, :, query].unflatten(2, (2, -1)),
             step.hyper["tau"],
         )

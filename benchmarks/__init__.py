@@ -1,1 +1,1 @@
-"""Our speed beside a plain implementation of the same work."""
+"""Our speed, beside what a good engineer would write with stock tools."""

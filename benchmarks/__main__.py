@@ -1,34 +1,49 @@
-"""Time this project on the hardware at hand, beside a plain implementation where there is one."""
+"""Time this project on the hardware at hand, beside stock tools where they do the same work."""
 
 import argparse
 import importlib
-import os
+import platform
 from pathlib import Path
 
-import torch
-
 from trainables.errors import short_errors
-from trainables.hardware import best_device, has_bf16
 
-PARTS = ("metadacnn", "xlmr", "scaling", "bookkeeping")
+COMPARED = ("metadacnn", "xlmr")
+PARTS = (*COMPARED, "driver", "tables", "commands")
 
 
 def main() -> None:
     command = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    command.add_argument("--data", type=Path, help="the folder that holds Hazumi1902 and mint")
-    command.add_argument("--only", choices=PARTS, action="append", help="may be repeated")
-    options, device = command.parse_args(), best_device()
-    hardware = (
-        torch.cuda.get_device_name()
-        if device == "cuda"
-        else torch.backends.cpu.get_cpu_capability()
-    )
-    print(f"{hardware}, {os.cpu_count()} cores, {'bf16' if has_bf16(device) else 'float32'}")
+    add = command.add_argument
+    add("--data", type=Path, metavar="DIR", help="holds Hazumi and mint (default: synthetic data)")
+    add("--quick", action="store_true", help="short runs of the comparisons alone; no download")
+    add("--only", choices=PARTS, action="append", help="may be repeated")
+    given = command.parse_args()
+    if given.quick and given.data:
+        command.error("--quick runs on synthetic data, so it takes no --data")
+
+    from benchmarks.inputs import Options  # not before --help has answered
+
+    print(_hardware(), "Real data." if given.data else "Synthetic data.", flush=True)
     with short_errors():
-        for part in options.only or PARTS:
-            for row in importlib.import_module(f"benchmarks.{part}").run(options.data):
-                peer = f"   plain: {row.peer:.3g}   {row.ours / row.peer:.1f}×" if row.peer else ""
-                print(f"{row.work:50}{row.ours:10,.2f} {row.unit}{peer}", flush=True)
+        for part in given.only or (COMPARED if given.quick else PARTS):
+            module = importlib.import_module(f"benchmarks.{part}")
+            for row in module.run(Options(given.data, given.quick)):
+                print(row, flush=True)
+
+
+def _hardware() -> str:
+    import psutil
+    import torch
+
+    from benchmarks.measure import cores
+    from trainables.hardware import best_device, has_bf16
+
+    device, memory = best_device(), psutil.virtual_memory().total / 1e9
+    return (
+        f"{torch.cuda.get_device_name() if device == 'cuda' else 'No GPU'}; {cores()} cores of "
+        f"{platform.machine()} ({torch.backends.cpu.get_cpu_capability()}); {memory:.0f} GB; "
+        f"{'bf16' if has_bf16(device) else 'float32'}; torch {torch.__version__}."
+    )
 
 
 if __name__ == "__main__":

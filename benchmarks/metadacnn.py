@@ -1,78 +1,130 @@
-"""The fused trainer beside the loop that the paper describes: one model, a user at a time."""
+"""MetaDACNN beside its stock peer: the trainer alone, and then a whole study."""
 
-from collections.abc import Callable, Iterator
-from itertools import pairwise, permutations
+import json
+import pickle
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
 
-from benchmarks.timing import Row, rate
+from benchmarks.inputs import Options, hazumi
+from benchmarks.measure import Measured, Row, command, cores, scratch_folder, step_rate
+from benchmarks.stock.metadacnn import Trainer, Users, settings_for
+from benchmarks.stock.study import Fold, Job
 from trainables.hardware import best_device
 from trainables.request import Request
-from trainables.sentiment.batches import USERS
+from trainables.search.waves import propose
 from trainables.sentiment.method import Member
-from trainables.sentiment.network import CLASSIFIER, ENCODER, reverse_gradient
+from trainables.sentiment.methods import METHODS
 from trainables.sentiment.pool import Pool
 from trainables.sentiment.setup import prepare
+from trainables.sentiment.task import SentimentTask
 
-STEPS = 40
-
-
-def run(data: Path) -> Iterator[Row]:
-    """On a CPU, one core: a study runs a pack on each."""
-    device, threads = best_device(), torch.get_num_threads()
-    task = prepare(Request("hazumi1902", data, space="paper"))
-    _, pool = task.cohort.training_side(task.training_users("fold-1"), 0)
-    config = {name: p.value for name, p in task.space.methods["metadacnn"].items()}
-    torch.set_num_threads(1)
-    peer = rate(_plain_step(pool, device), 3, STEPS)
-    for size in (256,) if device == "cuda" else (1, 4):
-        members = [Member(config | {"steps": range(1, STEPS + 4)}, k) for k in range(size)]
-        ours = size * rate(
-            task.methods["metadacnn"].fit(pool, members, 0, device).__next__, 3, STEPS
-        )
-        yield Row(f"MetaDACNN, {size} at once", ours, "model-steps/s", peer)
-    torch.set_num_threads(threads)
+METHOD = "metadacnn"
+# Both sides train every trial for the same number of steps. Ours also refits, once a search.
+WORK = {
+    "tuned": {"inner_folds": 5, "steps": 150, "top": 1, "models": 1},
+    "extended": {"steps": 80, "top": 1, "models": 1},
+}
+NAMES = {"tuned": "the paper's inputs", "extended": "the default space"}
+TRIALS = {("cpu", "tuned"): 8, ("cpu", "extended"): 24, ("cuda", "extended"): 768}  # a search
 
 
-def _network(*widths: int) -> nn.Sequential:
-    layers = [part for i, o in pairwise(widths) for part in (nn.Linear(i, o), nn.ReLU())]
-    return nn.Sequential(*layers[:-1])
+def run(options: Options) -> Iterator[Row]:
+    device = best_device()
+    for space, overrides in WORK.items():
+        with scratch_folder() as folder:
+            data: dict[str, Any] = hazumi(options, folder)
+            task = prepare(Request(**data, methods=[METHOD], space=space, overrides=overrides))
+            task.budget = task.default_budget(device == "cuda")
+            row, setting, sharers = _trainers(task, device, options.quick)
+            yield row
+            trials = TRIALS.get((device, space), 0)
+            if options.quick:
+                trials = trials // 6 if space == "extended" else 0
+            if trials:
+                ours, seconds = _our_study(folder, data, space, trials)
+                peer = _stock_study(folder, task, setting, sharers, seconds)
+                fits = task.cohort.settings.inner_folds * task.budget.repeats * task.budget.seeds
+                work = (
+                    f"Whole study, {NAMES[space]}, {fits} fits × {overrides['steps']} steps a trial"
+                )
+                yield Row(work, "trials/min", ours, peer)
 
 
-def _plain_step(pool: Pool, device: str) -> Callable[[], None]:
-    x, y = torch.tensor(pool.rows(1)[1], device=device), torch.tensor(pool.label, device=device)
-    queries = [np.r_[episode.real, episode.synthetic] for (episode,) in pool.episodes]
-    users = [
-        (x[e.support], y[e.support], x[query], y[query])
-        for (e,), query in zip(pool.episodes, queries, strict=True)
+def _trainers(task: SentimentTask, device: str, quick: bool) -> tuple[Row, dict[str, bool], int]:
+    """Also the peer's best setting, and its best number of processes."""
+    gpu, pool = device == "cuda", task.inner_split("fold-1", 0).pool
+    config = propose(task.space.methods[METHOD], [], 2, "benchmark")[1] | {"smote_ratio": 1}
+    demand, steps = task.demand(), 40 if quick else 200
+    members = task.budget.seeds * (demand.gpu_pack if gpu else demand.cpu_pack)
+    ours = step_rate(_our_step, (pool, config, members), 2 if gpu else cores(), 5, steps)
+    ours = replace(ours, value=ours.value * members, how=f"{ours.how} of {members} models")
+    crowds = {cores()} if quick or not gpu else {min(cores(), n) for n in (4, 8, 16)}
+    tried = [
+        (step_rate(_stock_step, (pool, config, setting), processes, 5, steps), setting, processes)
+        for setting, processes in product(settings_for(device), crowds)
     ]
-    parts = _network(x.shape[1], *ENCODER), _network(*CLASSIFIER), _network(ENCODER[-1], 32, 16)
-    encoder, classifier, head = parts
-    optimiser = torch.optim.Adam(nn.ModuleList(parts).to(device).parameters(), 1e-4, fused=True)
-    rng, shared = np.random.default_rng(0), dict(classifier.named_parameters())
+    peer, setting, processes = max(tried, key=lambda found: found[0].value)
+    rates = ", ".join(f"{_name(s)} × {n}: {found.value:.0f}" for found, s, n in tried)
+    work = f"MetaDACNN's trainer, {NAMES[task.space.name]}"
+    peer = replace(peer, how=f"the best of {rates}")
+    return Row(work, "model-steps/s", ours, peer), setting, processes
 
-    def one_user(xs: Tensor, ys: Tensor, xq: Tensor, yq: Tensor) -> tuple[Tensor, ...]:
-        zs, zq = encoder(torch.cat([xs, xq])).relu().split([len(xs), len(xq)])
-        local = F.cross_entropy(classifier(zs), ys)
-        grads = torch.autograd.grad(local, list(shared.values()), create_graph=True)
-        own = {name: p - 1e-5 * g for (name, p), g in zip(shared.items(), grads, strict=True)}
-        loss = F.cross_entropy(torch.func.functional_call(classifier, own, zq), yq)
-        e = F.normalize(head(reverse_gradient(zq)))
-        peers = (yq[:, None] == yq).fill_diagonal_(False)
-        return loss, e, yq, (e @ e.T / 0.5).masked_fill(~peers, -1e4).logsumexp(1, True)
 
-    def step() -> None:
-        batch = [one_user(*users[k]) for k in rng.permutation(len(users))[:USERS]]
-        pairs = [
-            loss + other_loss - 0.1 * ((e @ other.T / 0.5 - norm) * (ya[:, None] == yb)).mean()
-            for (loss, e, ya, norm), (other_loss, other, yb, _) in permutations(batch, 2)
-        ]
-        optimiser.zero_grad()
-        torch.stack(pairs).mean().backward()
-        optimiser.step()
+def _name(setting: Mapping[str, bool]) -> str:
+    return ("padded" if setting["padded"] else "unpadded") + " bf16" * setting["bf16"]
 
-    return step
+
+def _our_step(pool: Pool, config: dict[str, Any], count: int) -> Callable[[], object]:
+    """`fit` pauses at each of its `steps`, which here is every one."""
+    members = [Member(config | {"steps": range(1, 1000)}, seed % 4) for seed in range(count)]
+    return METHODS[METHOD].fit(pool, members, 0, best_device()).__next__
+
+
+def _stock_step(pool: Pool, config: dict[str, Any], setting: dict[str, bool]) -> Callable[[], None]:
+    return Trainer(Users.oversampled(pool, 1, best_device()), config, setting).step
+
+
+def _our_study(
+    folder: Path, data: Mapping[str, str], space: str, trials: int
+) -> tuple[Measured, float]:
+    options = {**data, "method": METHOD, "space": space, "trials": trials, "out": "study"}
+    arguments = [f"--{name}={value}" for name, value in options.items()]
+    arguments += [f"--set={name}={value}" for name, value in WORK[space].items()]
+    spent, _ = command(folder, "trainables.study", *arguments, cached=True)
+    found = json.loads((folder / "study" / "summary.json").read_text())["methods"][METHOD]
+    return _per_minute(spent, found["trials"] - found["failed"]), spent.value
+
+
+def _stock_study(
+    folder: Path, task: SentimentTask, setting: dict[str, bool], sharers: int, seconds: float
+) -> Measured:
+    """It runs for about as long as ours did, so that starting up weighs the same on both."""
+    splits = task.cohort.settings.inner_folds * task.budget.repeats
+    folds = [stock_fold(task, inner) for inner in range(splits)]
+    job = Job(folds, task.space.methods[METHOD], task.budget.seeds, setting, sharers, 0.9 * seconds)
+    (folder / "job.pickle").write_bytes(pickle.dumps(job))
+    spent, printed = command(folder, "benchmarks.stock.study", "job.pickle")
+    return _per_minute(spent, int(printed.split()[-1]))
+
+
+def stock_fold(task: SentimentTask, inner: int) -> Fold:
+    cohort, split = task.cohort, task.inner_split("fold-1", inner)
+    users = [user for user in split.held if cohort.scorable(user)]
+    rows = cohort.rows_of(np.array(users))
+    owner = np.repeat(users, np.diff(cohort.starts)[users])
+    tasks = [
+        (np.flatnonzero(own & ~cohort.query[rows]), np.flatnonzero(own & cohort.query[rows]))
+        for own in (owner == user for user in users)
+    ]
+    return Fold(
+        split.pool, np.vstack([split.held[user] for user in users]), cohort.label[rows], tasks
+    )
+
+
+def _per_minute(spent: Measured, trials: int) -> Measured:
+    return replace(spent, value=60 * trials / spent.value, how=f"{trials} in {spent.value:.0f} s")

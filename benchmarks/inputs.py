@@ -1,0 +1,58 @@
+"""What the benchmarks run on: the real corpora, or synthetic ones of the same shape."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from trainables.intimacy.corpus import Columns, find_mint, read_texts
+from trainables.pretrained import loading
+from trainables.sentiment.demo import demo_corpus
+
+ENCODER = "FacebookAI/xlm-roberta-base"
+XLMR_BASE = {
+    "vocab_size": 250_002,
+    "max_position_embeddings": 514,
+    "type_vocab_size": 1,
+    "pad_token_id": 1,
+    "num_hidden_layers": 12,
+    "hidden_size": 768,
+}
+
+TABLE_ROLES = {"user": "user", "label": "liked", "order": "time"}
+
+
+@dataclass(frozen=True)
+class Options:
+    data: Path | None  # None for synthetic data
+    quick: bool
+
+
+def ratings(users: int, rows: int, features: int) -> pd.DataFrame:
+    """A user's own table, with the columns of TABLE_ROLES."""
+    corpus = demo_corpus(users, rows, widths={"audio": features})
+    roles = {"user": corpus.user, "liked": corpus.rating >= 5, "time": np.arange(users * rows)}
+    return pd.concat([corpus.inputs.round(4), pd.DataFrame(roles)], axis=1)
+
+
+def hazumi(options: Options, folder: Path) -> dict[str, str]:
+    """A study's options for Hazumi1902, or for a table of its size."""
+    if options.data:
+        return {"dataset": "hazumi1902", "data": str(options.data.absolute())}
+    ratings(28, 84, 1238).to_parquet(path := folder / "ratings.parquet")
+    return {"dataset": str(path), **TABLE_ROLES}
+
+
+def tweets(options: Options) -> list[np.ndarray]:
+    """The token ids of MINT's training tweets, or of as many texts with their lengths and words."""
+    if options.data:
+        texts = read_texts(find_mint(options.data), Columns())["text"].tolist()
+        with loading(ENCODER) as transformers:
+            tokenizer = transformers.AutoTokenizer.from_pretrained(ENCODER)
+        return [
+            np.array(ids) for ids in tokenizer(texts, truncation=True, max_length=128).input_ids
+        ]
+    rng = np.random.default_rng(0)
+    words = rng.integers(4, XLMR_BASE["vocab_size"], 25_000)
+    return [rng.choice(words, length) for length in 3 + rng.gamma(3, 6, 9491).astype(int)]

@@ -1,0 +1,1 @@
+"""The peers: the same work on the same data, written the usual way."""

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 
 from analysis.tables import safe_for_spreadsheets, undo_spreadsheet_guard
 from trainables import reading
+from trainables.cells import as_numbers
 from trainables.errors import StudyError
 from trainables.intimacy.corpus import Columns, read_texts
 from trainables.request import Request
@@ -176,3 +179,12 @@ def test_a_ragged_row_is_named(tmp_path, line, message):
     (tmp_path / "t.csv").write_text(f"text,label\nx,1\n,2\n{line}\ny,3\nz,4\n")
     with pytest.raises(StudyError, match=message):
         reading.read_table(tmp_path / "t.csv", ["text", "label"])
+
+
+@given(st.floats(allow_nan=False, allow_infinity=False), st.sampled_from(["r", "+.17e", "+.17g"]))
+def test_a_number_reads_back_exactly_beside_missing_cells_and_words(value, style):
+    text = repr(value) if style == "r" else format(value, style)
+    table = pd.DataFrame({"a": [text, "NA", "5."], "b": ["inf", "0,5", "1e999"]}, dtype="str")
+    values, wrong = as_numbers(table, Path("t.csv"))
+    np.testing.assert_array_equal(values, [[value, np.nan], [np.nan, 0.5], [5, np.nan]])
+    assert wrong.tolist() == [[False, True], [False, False], [False, True]]

@@ -3,7 +3,8 @@
 import csv
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, zip_longest
+from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
@@ -13,13 +14,13 @@ import pandas as pd
 import pyarrow.parquet
 import webencodings
 
+from trainables.cells import end_to_end, laid_out
 from trainables.errors import StudyError
 
 LARGEST_FILE, MOST_ROWS, MOST_CELLS = 2**30, 1_000_000, 100_000_000
-CHUNK_ROWS = 8192
+CHUNK_ROWS, CHUNK_CELLS = 8192, 8_000_000  # read at a time
 TITLE_ROWS = 20  # the header is looked for this far down
 SEPARATORS, SAMPLE = [",", ";", "\t", "|"], 20_000  # characters that the separator is judged by
-MISSING = ["", "na", "n/a", "nan", "null", "none", "#n/a", "-", "?", "."]
 
 
 def key(name: object) -> str:
@@ -46,7 +47,7 @@ def read_chunks(path: Path, needed: Sequence[str]) -> Iterator[pd.DataFrame]:
     if not path.is_file():
         raise StudyError(f"there is no file {path}")
     try:
-        yield from _under_header(_cells(path), needed, path)
+        yield from _under_header(_grids(path), needed, path)
     except UnicodeDecodeError:
         raise StudyError(f"{path} is not Unicode text: save it as CSV UTF-8, or as xlsx") from None
     except (ValueError, zipfile.BadZipFile) as error:
@@ -55,69 +56,92 @@ def read_chunks(path: Path, needed: Sequence[str]) -> Iterator[pd.DataFrame]:
 
 def frame_chunks(frame: pd.DataFrame, needed: Sequence[str], name: Path) -> Iterator[pd.DataFrame]:
     """A DataFrame, as if it had been read from the file `name`."""
-    return _under_header(
-        [pd.DataFrame([frame.columns]), frame.astype("str").fillna("")], needed, name
-    )
+    return _under_header([_Grid.of_rows([list(frame)]), _Grid.of_frame(frame)], needed, name)
+
+
+@dataclass(frozen=True)
+class _Grid:
+    """Some rows of a file. One long column is far quicker to work on than thousands of short."""
+
+    cells: pd.Series
+    at: np.ndarray  # (rows, columns): positions in `cells`, or -1 where a row has ended
+
+    @classmethod
+    def of_rows(cls, rows: Sequence[Sequence[object]]) -> "_Grid":
+        lengths = np.array([len(row) for row in rows])
+        within = np.arange(max(lengths.max(), 1)) < lengths[:, None]
+        at = np.where(within, within.cumsum().reshape(within.shape) - 1, -1)
+        return cls(pd.Series(list(chain.from_iterable(rows)), dtype="str"), at)
+
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame) -> "_Grid":
+        cells = end_to_end(frame.astype("str")).fillna("")
+        return cls(cells, laid_out(np.arange(frame.size), frame))
 
 
 def _under_header(
-    chunks: Iterable[pd.DataFrame], needed: Sequence[str], path: Path
+    grids: Iterable[_Grid], needed: Sequence[str], path: Path
 ) -> Iterator[pd.DataFrame]:
     """The header is the first row that names `needed`. Empty rows and unnamed columns go."""
     header, count = None, 0
-    for chunk in chunks:
-        chunk = chunk.set_axis(range(chunk.shape[1]), axis=1).reset_index(drop=True)
-        chunk = chunk.reindex(columns=range(max(chunk.shape[1], len(header or "-"))))
-        cells = chunk.astype("str").fillna("").apply(lambda column: column.str.strip())
-        cells = cells[(cells != "").any(axis=1)]
+    for grid in grids:
+        cells = grid.cells.str.strip().array
+        written = np.append(cells != "", False)
+        at = grid.at[written[grid.at].any(1)]
         if header is None:
-            at, header = _find_header(path, cells.head(TITLE_ROWS), needed)
-            cells = cells.iloc[at + 1 :]
+            top = [cells.take(row, allow_fill=True, fill_value="") for row in at[:TITLE_ROWS]]
+            row, header = _find_header(path, top, needed)
+            at = at[row + 1 :]
         named = [k for k, name in enumerate(header) if name]
-        short = chunk.iloc[:, named[-1]].isna()[cells.index]
-        for row in np.flatnonzero(short | (cells.iloc[:, named[-1] + 1 :] != "").any(axis=1))[:1]:
+        at = np.pad(at, [(0, 0), (0, max(len(header) - at.shape[1], 0))], constant_values=-1)
+        short = at[:, named[-1]] < 0
+        for row in np.flatnonzero(short | written[at[:, named[-1] + 1 :]].any(1))[:1]:
             raise StudyError(
                 f"{path}, row {count + row + 1} after the header, has "
-                f"{'fewer' if short.iloc[row] else 'more'} cells than the header: check its "
+                f"{'fewer' if short[row] else 'more'} cells than the header: check its "
                 "separators and quotes"
             )
-        table = cells.iloc[:, named].set_axis([header[k] for k in named], axis=1)
-        if len(table):
-            yield table.set_axis(range(count + 1, (count := count + len(table)) + 1))
+        if len(at):
+            index = pd.RangeIndex(count + 1, (count := count + len(at)) + 1)
+            yield pd.DataFrame({header[k]: cells.take(at[:, k]) for k in named}, index)
     if not count:
         raise StudyError(f"{path} has no rows")
 
 
-def _cells(path: Path) -> Iterator[pd.DataFrame]:
+def _grids(path: Path) -> Iterator[_Grid]:
     """Every row, the header included."""
     if path.suffix.lower() == ".xlsx":
-        yield pd.read_excel(path, header=None, dtype=str, keep_default_na=False).fillna("")
+        yield _Grid.of_frame(pd.read_excel(path, header=None, dtype=str, keep_default_na=False))
     elif path.suffix.lower() == ".parquet":
         file = pyarrow.parquet.ParquetFile(path)
         names = [name for name in file.schema_arrow.names if not name.startswith("__index_level")]
-        yield pd.DataFrame([names])
-        for batch in file.iter_batches(CHUNK_ROWS, columns=names):
-            rows = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
-            yield rows.astype("str").fillna("")
+        yield _Grid.of_rows([names])
+        for batch in file.iter_batches(_rows_at_once(len(names)), columns=names):
+            yield _Grid.of_frame(batch.to_pandas(ignore_metadata=True, integer_object_nulls=True))
     else:
         with _as_text(path) as file:
-            sample = "".join(file.readlines(SAMPLE))
-            dialect = clevercsv.Detector().detect(sample, delimiters=SEPARATORS)
+            sample = file.readlines(SAMPLE)
+            dialect = clevercsv.Detector().detect("".join(sample), delimiters=SEPARATORS)
+            separator = getattr(dialect, "delimiter", "") or ","
+            width = 1 + max((line.count(separator) for line in sample), default=0)
             file.seek(0)
             rows = csv.reader(
                 file,
-                delimiter=getattr(dialect, "delimiter", "") or ",",
+                delimiter=separator,
                 strict=True,
                 skipinitialspace=True,
             )
-            # A cell that a short row lacks is None, so that the row can be named.
             try:
-                while chunk := list(islice(rows, CHUNK_ROWS)):
-                    yield pd.DataFrame(dict(enumerate(zip_longest(*chunk))), dtype="str")
+                while chunk := list(islice(rows, _rows_at_once(width))):
+                    yield _Grid.of_rows(chunk)
             except csv.Error:
                 raise StudyError(
                     f"{path} has a quote left open or misplaced, on or before line {rows.line_num}"
                 ) from None
+
+
+def _rows_at_once(width: int) -> int:
+    return min(CHUNK_ROWS, TITLE_ROWS + CHUNK_CELLS // max(width, 1))
 
 
 def _as_text(path: Path) -> TextIO:
@@ -127,8 +151,10 @@ def _as_text(path: Path) -> TextIO:
     return path.open(encoding="utf-16" if "16" in encoding.name else "utf-8-sig")
 
 
-def _find_header(path: Path, top: pd.DataFrame, needed: Sequence[str]) -> tuple[int, list[str]]:
-    rows = [[key(cell) for cell in row] for row in top.to_numpy()]
+def _find_header(
+    path: Path, top: Iterable[Iterable[str]], needed: Sequence[str]
+) -> tuple[int, list[str]]:
+    rows = [[key(cell) for cell in row] for row in top]
     if not rows:
         raise StudyError(f"{path} has no rows")
     wanted = set(map(key, needed))
@@ -141,48 +167,3 @@ def _find_header(path: Path, top: pd.DataFrame, needed: Sequence[str]) -> tuple[
     if repeated := [name for name in pd.Index(header)[pd.Index(header).duplicated()] if name]:
         raise StudyError(f"{path} has two columns named {repeated[0]}")
     return at, header
-
-
-def is_missing(cells: pd.Series) -> pd.Series:
-    return cells.str.casefold().isin(MISSING)
-
-
-def as_numbers(cells: pd.Series, path: Path) -> pd.Series:
-    """NaN where a cell is missing or is no number. A column may use decimal commas."""
-    commas = cells[cells.str.fullmatch(r"[+-]?\d*,\d+([eE][+-]?\d+)?")]
-    if len(commas):
-        if (
-            commas.str.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}").all()
-            or cells.str.contains(r"\d\.\d").any()
-        ):
-            raise refusal(
-                path,
-                commas,
-                "its comma may mark decimals or thousands; save plain numbers, as 1234.5",
-            )
-        cells = cells.str.replace(",", ".")
-    numbers = pd.to_numeric(cells, errors="coerce").astype(float)
-    return numbers.where(np.isfinite(numbers))
-
-
-def numbers(cells: pd.Series, path: Path, required: bool = False) -> pd.Series:
-    """Like `as_numbers`, refusing a cell that is no number and, if `required`, a missing one."""
-    values = as_numbers(cells, path)
-    gaps = cells[values.isna()]
-    if len(wrong := gaps if required else gaps[~is_missing(gaps)]):
-        raise refusal(path, wrong, "a number is needed")
-    return values
-
-
-def filled(cells: pd.Series, path: Path) -> pd.Series:
-    if len(empty := cells[cells == ""]):
-        raise refusal(path, empty, "it cannot be left empty")
-    return cells
-
-
-def refusal(path: Path, cells: pd.Series, cause: str) -> StudyError:
-    """About the first of `cells`."""
-    value = repr(cells.iloc[0][:40]) if cells.iloc[0] else "empty"
-    return StudyError(
-        f"{path}, row {cells.index[0]} after the header, column {cells.name} is {value}: {cause}"
-    )

@@ -8,8 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from analysis.tables import undo_spreadsheet_guard
+from trainables.cells import filled, numbers
 from trainables.errors import StudyError
-from trainables.reading import filled, key, numbers, read_table
+from trainables.reading import key, read_table
 
 TRANSLATION_COLUMNS = ["text", "target_language", "translation"]
 ONE_LANGUAGE = "Unspecified"
@@ -35,7 +36,7 @@ def read_texts(path: Path, columns: Columns) -> pd.DataFrame:
     texts = pd.DataFrame(
         {
             "text": filled(table[key(columns.text)], path).map(clean),
-            "label": numbers(table[key(columns.label)], path, required=True),
+            "label": numbers(table[[key(columns.label)]], path, required=True).iloc[:, 0],
             "language": filled(table[key(columns.language)], path).str.title()
             if columns.language
             else ONE_LANGUAGE,

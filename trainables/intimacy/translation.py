@@ -13,12 +13,13 @@ from rich.progress import track
 from analysis.published import MINT_LANGUAGES
 from analysis.tables import safe_for_spreadsheets, undo_spreadsheet_guard
 from search_spaces import check_names
+from trainables.cells import filled
 from trainables.errors import StudyError
 from trainables.files import replacing
 from trainables.hardware import best_device, has_bf16
 from trainables.intimacy.corpus import TRANSLATION_COLUMNS, clean, find_mint, read_translations
 from trainables.pretrained import loading
-from trainables.reading import filled, key, read_table
+from trainables.reading import key, read_table
 
 T5_PROMPT = "translate {source} to {target}: {text}"
 BATCH, LONGEST = 32, 128

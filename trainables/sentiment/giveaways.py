@@ -15,11 +15,12 @@ def refuse_giveaways(corpus: Corpus) -> None:
     """A column may give the label away over all rows, or only within each user."""
     label = corpus.rating >= corpus.threshold
     columns = corpus.inputs.select_dtypes("number")
-    columns = columns.fillna(columns.median())
+    names, values = list(columns), columns.to_numpy(float).T
+    values = np.where(np.isnan(values), np.nanmedian(values, 1, keepdims=True), values)
     for name, texts in corpus.inputs.select_dtypes(exclude="number").items():
         if texts.nunique() <= FEW_TEXTS:
-            columns[name] = pd.Series(label, texts.index).groupby(texts).transform("mean")
-    names, values = list(columns), columns.to_numpy().T
+            shares = pd.Series(label, texts.index).groupby(texts).transform("mean")
+            names, values = [*names, name], np.vstack([values, shares])
     if corpus.columns.order:
         names, values = [*names, corpus.columns.order], np.vstack([values, np.arange(len(label))])
     if not names:

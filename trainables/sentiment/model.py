@@ -22,7 +22,7 @@ from trainables.sentiment.embeddings import Embedder
 from trainables.sentiment.features import Scaler, raw_features
 from trainables.sentiment.method import Support
 from trainables.sentiment.methods import find_method
-from trainables.sentiment.table import in_time_order, read_inputs, values
+from trainables.sentiment.table import in_time_order, read_inputs, read_ratings
 
 if TYPE_CHECKING:
     from trainables.sentiment.task import SentimentTask
@@ -128,7 +128,7 @@ class PerUserModel:
         self, path: Path, users: list[Any]
     ) -> dict[Any, tuple[np.ndarray, np.ndarray]]:
         table = read_table(path, [*self.columns, self._roles.label])
-        label = values(table[key(self._roles.label)], path, True) >= self._description["threshold"]
+        label = read_ratings(table, self._roles, path) >= self._description["threshold"]
         raw, owners = self._features(table, path), self._by_user(table)
         if len(users) == len(owners) == 1 and None in (*users, *owners):
             owners = {users[0]: np.arange(len(table))}

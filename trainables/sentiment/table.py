@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from trainables.cells import as_numbers, end_to_end, filled, is_missing, laid_out, numbers, refusal
 from trainables.errors import StudyError
-from trainables.reading import as_numbers, filled, is_missing, key, numbers, read_table, refusal
+from trainables.reading import key, read_table
 from trainables.request import Request
 from trainables.sentiment.corpus import Block, Columns, Corpus
 from trainables.sentiment.giveaways import refuse_giveaways
@@ -37,7 +38,7 @@ def load_table(request: Request, threshold: float | None) -> tuple[Corpus, Corpu
     blocks += [Block(key(name), (key(name),), text=True) for name in request.text]
     if not blocks:
         raise StudyError(f"{path} has no numeric column that varies, and no --text column")
-    rating, inputs = values(table[key(columns.label)], path, True), read_inputs(table, blocks, path)
+    rating, inputs = read_ratings(table, columns, path), read_inputs(table, blocks, path)
     threshold = _threshold(rating, threshold, path)
     notes = [f"A row is positive when {columns.label} is {_positive(table, rating, threshold)}."]
     notes += [f"Features: {_some(features)}."] if features else []
@@ -68,7 +69,7 @@ def _test_corpus(path: Path, like: Corpus) -> Corpus:
     table = in_time_order(read_table(path, needed), columns, path)
     user, rating = (
         table[key(columns.user)].to_numpy(str),
-        values(table[key(columns.label)], path, True),
+        read_ratings(table, columns, path),
     )
     shared = np.intersect1d(user, like.user).tolist()
     note = (
@@ -96,7 +97,7 @@ def in_time_order(table: pd.DataFrame, columns: Columns, path: Path) -> pd.DataF
         keys["user"] = filled(table[key(columns.user)], path)
     if columns.order and key(columns.order) in table:
         cells = filled(table[key(columns.order)], path)
-        keys["time"] = as_numbers(cells, path)
+        keys["time"] = as_numbers(cells.to_frame(), path)[0].iloc[:, 0]
         if keys["time"].isna().mean() > 0.5:
             keys["time"] = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
         if len(wrong := cells[keys["time"].isna()]):
@@ -108,34 +109,41 @@ def in_time_order(table: pd.DataFrame, columns: Columns, path: Path) -> pd.DataF
     )
 
 
-def values(cells: pd.Series, path: Path, required: bool = False) -> pd.Series:
+def _values(table: pd.DataFrame, path: Path, required: bool = False) -> pd.DataFrame:
     """Numbers, or 1 and 0 for a column of yes and no in any usual spelling."""
-    if cells.head(100).str.casefold().isin([w for w in SPELLINGS if w.isalpha()]).any():
-        cells = cells.str.casefold().replace({word: str(v) for word, v in SPELLINGS.items()})
-    return numbers(cells, path, required)
+    top, digits = table.head(100), {word: str(value) for word, value in SPELLINGS.items()}
+    words = end_to_end(top).str.lower().isin([word for word in SPELLINGS if word.isalpha()])
+    table = table.copy()
+    for name in table.columns[laid_out(words, top).any(0)]:
+        table[name] = table[name].str.lower().replace(digits)
+    return numbers(table, path, required)
+
+
+def read_ratings(table: pd.DataFrame, columns: Columns, path: Path) -> pd.Series:
+    return _values(table[[key(columns.label)]], path, required=True).iloc[:, 0]
 
 
 def read_inputs(table: pd.DataFrame, blocks: Sequence[Block], path: Path) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            name: table[key(name)] if block.text else values(table[key(name)], path)
-            for block in blocks
-            for name in block.columns
-        }
-    )
+    parts = []
+    for block in blocks:
+        cells = table[list(map(key, block.columns))]
+        parts.append(
+            (cells if block.text else _values(cells, path)).set_axis(block.columns, axis=1)
+        )
+    return pd.concat(parts, axis=1)
 
 
 def _unusable(table: pd.DataFrame, path: Path) -> Iterator[tuple[str, str]]:
     """A column that is mostly numbers is a feature, and a stray word in it is an error."""
-    for name, cells in table.items():
-        distinct = cells.drop_duplicates()
+    found, wrong = as_numbers(table, path)
+    for name in table.columns[wrong.any(0) | ~(found.max() > found.min())]:
+        distinct = table[name].drop_duplicates()
         distinct = distinct[~is_missing(distinct)]
+        numeric = found[name][distinct.index].notna() | distinct.str.lower().isin(SPELLINGS)
         if len(distinct) < 2:
-            yield str(name), "constant or empty"
-        elif (
-            as_numbers(distinct, path).notna() | distinct.str.casefold().isin(SPELLINGS)
-        ).mean() <= 0.5:
-            yield str(name), "not numeric; --text would embed it"
+            yield name, "constant or empty"
+        elif numeric.mean() <= 0.5:
+            yield name, "not numeric; --text would embed it"
 
 
 def _threshold(rating: pd.Series, given: float | None, path: Path) -> float:

@@ -1,8 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.linear_model import RidgeCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, scale
 from studies import complete, findings
 
 from search_spaces import Parameter, load_space
@@ -13,6 +17,7 @@ from trainables.intimacy.findings import METHOD, SEARCH
 from trainables.intimacy.settings import Settings
 from trainables.intimacy.setup import Data, build_task, prepare
 from trainables.intimacy.splits import hold_out, split_after_augmenting, validation_splits
+from trainables.intimacy.trainer import PROBE_PENALTIES
 from trainables.models import load_model
 from trainables.request import Request
 
@@ -156,3 +161,26 @@ def test_an_experiment_that_fails_does_not_stop_the_study(tmp_path):
     done = findings(task, tmp_path, 1).summary["experiments"]
     assert done["augment first"]["score"] is None
     assert -1 < done["split first"]["score"] < 1
+
+
+def test_the_probe_is_a_ridge_on_the_pretrained_encoder_and_votes_in_the_model(tmp_path):
+    task = text_task(probe=True, epochs=1, top=1)
+    bench, rows, training = task.workbench, task.rows, task.training
+    encoder = bench.new_model(0, "cpu").eval()
+
+    def features(wanted):
+        with torch.no_grad():
+            pooled = encoder.pooled(
+                texts=len(wanted), **bench.inputs(encoder, rows.text[wanted], "cpu")
+            )
+        return scale(pooled.double().numpy(), axis=1)
+
+    plain = make_pipeline(StandardScaler(), RidgeCV(PROBE_PENALTIES))
+    expected = plain.fit(features(training), rows.label[training]).predict(features(task.test))
+    refits = complete(task, tmp_path, 1).refits()
+    votes = refits[SEARCH].arrays
+    np.testing.assert_allclose(votes["test/1"], expected, atol=0.03)
+    both = (votes["test/0"] + votes["test/1"]) / 2
+    found = task.conclude(refits, tmp_path / "model").tables["predictions"]["prediction"]
+    np.testing.assert_allclose(found, both)
+    np.testing.assert_allclose(load_model(tmp_path).predict_texts(TEST["text"]), both, atol=0.03)

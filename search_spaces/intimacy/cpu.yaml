@@ -12,6 +12,7 @@ settings:
   trial_share: 0.08
   trials: 6
   top: 2
+  probe: true
   experiments: leak
 methods:
   xlm-r:

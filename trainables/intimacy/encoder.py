@@ -99,15 +99,20 @@ class Regressor(nn.Module):
 
     def forward(self, packed: Tensor, texts: int, lower: Tensor | None = None) -> Tensor:
         """(texts,) predictions on the labels' scale. `lower` spares computing it again."""
+        scores: Tensor = self.head(self.pooled(packed, texts, lower))[:, 0]
+        return scores * self.architecture.spread + self.architecture.mean
+
+    def pooled(self, packed: Tensor, texts: int, lower: Tensor | None = None) -> Tensor:
+        """(texts, width)"""
         states = self.lower(packed) if lower is None else lower
         layers = self.encoder.layer[self.architecture.frozen :]
         member = torch.arange(texts, device=packed.device)[:, None] == packed[2]
-        if self.pooler is None:
-            pooled = text_means(self._through(layers, states, packed), member)
-        else:
-            firsts = self._through(layers, states, packed, member.int().argmax(1))
-            pooled = self.pooler(firsts[:, None])
-        return self.head(pooled)[:, 0] * self.architecture.spread + self.architecture.mean
+        if self.pooler is not None:
+            return self.pooler(
+                self._through(layers, states, packed, member.int().argmax(1))[:, None]
+            )
+        states = self._through(layers, states, packed)
+        return member.to(states.dtype) @ states / member.sum(1, keepdim=True).clamp(min=1)
 
     def _through(
         self, layers: nn.Module, states: Tensor, packed: Tensor, wanted: Tensor | None = None
@@ -123,8 +128,3 @@ class Regressor(nn.Module):
                 attended, _ = stack[-1].attention(out, same_text)
                 out = stack[-1].feed_forward_chunk(attended.index_select(1, wanted))
         return out[0].to(states.dtype)
-
-
-def text_means(states: Tensor, member: Tensor) -> Tensor:
-    """(tokens, width) -> (texts, width). `member` is (texts, tokens)."""
-    return member.to(states.dtype) @ states / member.sum(1, keepdim=True).clamp(min=1)

@@ -11,6 +11,7 @@ import pandas as pd
 from analysis.statistics import correlations
 from trainables.intimacy.model import export
 from trainables.intimacy.splits import hold_out
+from trainables.model_files import below
 from trainables.search.task import Findings, Refit, Search
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def conclude(task: "IntimacyTask", refits: Mapping[Search, Refit], model: Path) 
         {
             "language": rows.language[task.test],
             "label": rows.label[task.test],
-            "prediction": np.mean([refit.arrays[f"test/{k}"] for k in range(len(refit.chosen))], 0),
+            "prediction": np.mean(list(below(refit.arrays, "test").values()), 0),
         }
     )
     scores = correlations(predictions, languages)

@@ -40,7 +40,7 @@ def export(folder: Path, task: "IntimacyTask", refit: Refit) -> None:
         "dataset": task.dataset,
         "synthetic": task.facts["synthetic"],
         "text": task.columns.text,
-        "members": len(refit.chosen),
+        "members": len(below(refit.arrays, "test")),
         "architecture": asdict(task.workbench.architecture),
     }
     write_model(folder, description, arrays)

@@ -27,6 +27,7 @@ class Settings(BaseSettings):
     trial_share: float = Field(1, gt=0, le=1)  # of the training texts that a trial uses
     validation_rows: int | None = Field(None, ge=10)
     top: int = Field(1, ge=1, le=20)
+    probe: bool = False  # whether a linear probe of the pretrained encoder votes beside the top
     trials: int = Field(32, ge=1)  # the default budget
 
     @field_validator("held_out", mode="before")

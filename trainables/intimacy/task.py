@@ -12,6 +12,7 @@ from trainables.hardware import cpu_flops
 from trainables.intimacy.augmentation import Rows
 from trainables.intimacy.checkpoint import Checkpoint
 from trainables.intimacy.corpus import Columns
+from trainables.intimacy.encoder import Regressor
 from trainables.intimacy.experiments import Experiment
 from trainables.intimacy.findings import METHOD, SEARCH, conclude
 from trainables.intimacy.settings import Settings
@@ -102,7 +103,11 @@ class IntimacyTask:
         if search != SEARCH:
             return trial, 0
         everything = self._whole().training_rows(self.rows, config)
-        once = layer * architecture.frozen * (len(everything) + len(self.test))
+        once = (
+            layer
+            * (architecture.frozen + self.settings.probe * trained)
+            * (len(everything) + len(self.test))
+        )
         return trial, once + self.settings.top * cost(everything, self.test)
 
     def speed(self, gpus: float) -> float:
@@ -121,21 +126,32 @@ class IntimacyTask:
         return best_trials(trials, self.settings.top)
 
     def refit(self, search: Search, chosen: Sequence[Trial], device: str) -> Arrays:
-        """Each chosen configuration trains afresh from the pretrained weights."""
-        arrays, rows, bench = {}, self.rows, self.workbench
-        for k, trial in enumerate(chosen if search == SEARCH else ()):
-            seed = derive(self.seed, "refit", trial.number)
-            training = self._whole().training_rows(rows, trial.config)
-            texts, labels = rows.text[training], rows.label[training]
-            model = bench.new_model(seed, device)
-            next(bench.fine_tune(model, texts, labels, trial.config, seed, device))
-            arrays[f"test/{k}"] = bench.predict(model, rows.text[self.test], device)
+        arrays = {}
+        for k, model in enumerate(self._members(chosen, device) if search == SEARCH else ()):
+            arrays[f"test/{k}"] = self.workbench.predict(model, self.rows.text[self.test], device)
             if not np.isfinite(arrays[f"test/{k}"]).all():
-                raise FloatingPointError(f"trial {trial.number} diverged on all the training data")
+                raise FloatingPointError(f"model {k + 1} diverged on all the training data")
             for name, p in model.named_parameters():
                 if p.requires_grad:
                     arrays[f"member/{k}/{name}"] = p.detach().cpu().numpy()
         return arrays
+
+    def _members(self, chosen: Sequence[Trial], device: str) -> Iterator[Regressor]:
+        """Each chosen configuration, trained afresh from the pretrained weights; then the probe."""
+        rows, bench, whole = self.rows, self.workbench, self._whole()
+        for trial in chosen:
+            seed = derive(self.seed, "refit", trial.number)
+            model, used = bench.new_model(seed, device), whole.training_rows(rows, trial.config)
+            next(
+                bench.fine_tune(
+                    model, rows.text[used], rows.label[used], trial.config, seed, device
+                )
+            )
+            yield model
+        if self.settings.probe:
+            model, used = bench.new_model(0, device), whole.originals
+            bench.fit_head(model, rows.text[used], rows.label[used], device)
+            yield model
 
     def conclude(self, refits: Mapping[Search, Refit], model: Path) -> Findings:
         return conclude(self, refits, model)

@@ -1,11 +1,13 @@
 """Fine-tune one regressor, on a CPU or a GPU."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
+from sklearn.linear_model import RidgeCV
+from sklearn.preprocessing import StandardScaler
 from torch import Tensor
 
 from trainables.hardware import Replayer
@@ -15,6 +17,7 @@ from trainables.search.task import Arrays
 
 WARM_UP = 0.1  # of the steps; the rate then falls linearly to 0
 GRAPH_TOKENS = 64  # a GPU's packed rows are a multiple of this, with a graph for each length
+PROBE_PENALTIES = np.logspace(0, 6, 13)  # chosen among by leaving out one training text at a time
 CACHE_BYTES = 2e9  # of the frozen layers' outputs, on a CPU worker
 
 
@@ -34,9 +37,8 @@ class Workbench:
     _lower: dict[int, Tensor] = field(default_factory=dict)
 
     def new_model(self, seed: int, device: str) -> Regressor:
-        torch.manual_seed(
-            seed
-        )  # for the head, and for transformers' dropout, which takes no generator
+        # For the head, and for transformers' dropout, which takes no generator.
+        torch.manual_seed(seed)
         weights = {name: torch.tensor(array, device=device) for name, array in self.weights.items()}
         return Regressor(self.architecture, weights).to(device)
 
@@ -60,16 +62,37 @@ class Workbench:
             inputs["lower"] = torch.cat([found[text] for text in texts])  # type: ignore[misc]
         return inputs
 
-    @torch.no_grad()
     def predict(self, model: Regressor, texts: np.ndarray, device: str) -> np.ndarray:
+        return self._apply(model, model, texts, device)
+
+    @torch.no_grad()
+    def _apply(
+        self, model: Regressor, part: Callable[..., Tensor], texts: np.ndarray, device: str
+    ) -> np.ndarray:
         model.eval()
         found = []
         for run in runs(np.diff(self.starts)[texts].tolist()):
             inputs = self.inputs(model, texts[run], device)
             found.append(
-                model(texts=len(texts[run]), **{n: t.to(device) for n, t in inputs.items()})
+                part(texts=len(texts[run]), **{n: t.to(device) for n, t in inputs.items()})
             )
         return np.asarray(torch.cat(found).cpu().numpy())
+
+    @torch.no_grad()
+    def fit_head(
+        self, model: Regressor, texts: np.ndarray, labels: np.ndarray, device: str
+    ) -> None:
+        """A linear probe: ridge regression on what the encoder makes of the texts as it stands."""
+        norm, output = model.head
+        x = self._apply(model, lambda **given: norm(model.pooled(**given)), texts, device)
+        scaler, architecture = StandardScaler(), self.architecture
+        ridge = RidgeCV(PROBE_PENALTIES).fit(
+            scaler.fit_transform(x.astype(float)),
+            (labels - architecture.mean) / architecture.spread,
+        )
+        weight = ridge.coef_ / scaler.scale_
+        bias = ridge.intercept_ - weight @ scaler.mean_
+        output.load_state_dict({"weight": torch.tensor(weight[None]), "bias": torch.tensor([bias])})
 
     def fine_tune(
         self,

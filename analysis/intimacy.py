@@ -42,10 +42,11 @@ def _note(study: Study) -> str:
     settings, found = study.summary["settings"], study.methods[METHOD]
     scheme = settings["validation"]
     scheme = f"{' and '.join(settings['held_out'])} held out" if scheme == "languages" else scheme
+    probe = " with a linear probe of the pretrained encoder" * settings["probe"]
     return (
         f"Selection: the top {len(found['selected'])} of {found['trials']} trials by validation r "
         f"({scheme}; one seed each; a trial uses {settings['trial_share']:.0%} of the texts), "
-        f"refitted on all of them and averaged. Encoder: {settings['encoder']}. "
+        f"refitted on all of them and averaged{probe}. Encoder: {settings['encoder']}. "
         f"Study seed {study.summary['seed']}."
         + " The data are synthetic."
         * study.summary["synthetic"]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
-from studies import complete, findings
+from studies import complete, findings, open_schedule
 
 from search_spaces import Parameter, load_space
 from trainables.intimacy.augmentation import MINT_EDGES, RATIOS, join_translations
@@ -184,3 +184,15 @@ def test_the_probe_is_a_ridge_on_the_pretrained_encoder_and_votes_in_the_model(t
     found = task.conclude(refits, tmp_path / "model").tables["predictions"]["prediction"]
     np.testing.assert_allclose(found, both)
     np.testing.assert_allclose(load_model(tmp_path).predict_texts(TEST["text"]), both, atol=0.03)
+
+
+def test_a_refit_that_is_stopped_keeps_the_models_that_it_finished(tmp_path):
+    task = text_task(probe=True, epochs=1, top=2)
+    schedule = open_schedule(task, tmp_path, 2)
+    while not hasattr(job := schedule.next_job(), "part"):
+        schedule.absorb(job, job.run(task, "cpu"))
+    second = schedule.next_job()  # while the first is still out
+    schedule.absorb(second, second.run(task, "cpu"))
+    resumed = open_schedule(task, tmp_path, 2)
+    assert [job.part for job in iter(resumed.next_job, None)] == [0, 2]
+    assert not resumed.finished

@@ -12,7 +12,6 @@ from trainables.hardware import cpu_flops
 from trainables.intimacy.augmentation import Rows
 from trainables.intimacy.checkpoint import Checkpoint
 from trainables.intimacy.corpus import Columns
-from trainables.intimacy.encoder import Regressor
 from trainables.intimacy.experiments import Experiment
 from trainables.intimacy.findings import METHOD, SEARCH, conclude
 from trainables.intimacy.settings import Settings
@@ -125,33 +124,27 @@ class IntimacyTask:
     def select(self, search: Search, trials: Sequence[Trial]) -> list[Trial]:
         return best_trials(trials, self.settings.top)
 
-    def refit(self, search: Search, chosen: Sequence[Trial], device: str) -> Arrays:
-        arrays = {}
-        for k, model in enumerate(self._members(chosen, device) if search == SEARCH else ()):
-            arrays[f"test/{k}"] = self.workbench.predict(model, self.rows.text[self.test], device)
-            if not np.isfinite(arrays[f"test/{k}"]).all():
-                raise FloatingPointError(f"model {k + 1} diverged on all the training data")
-            for name, p in model.named_parameters():
-                if p.requires_grad:
-                    arrays[f"member/{k}/{name}"] = p.detach().cpu().numpy()
-        return arrays
+    def refit_parts(self, search: Search, chosen: Sequence[Trial]) -> int:
+        return len(chosen) + self.settings.probe if search == SEARCH else 0
 
-    def _members(self, chosen: Sequence[Trial], device: str) -> Iterator[Regressor]:
-        """Each chosen configuration, trained afresh from the pretrained weights; then the probe."""
+    def refit(self, search: Search, chosen: Sequence[Trial], part: int, device: str) -> Arrays:
+        """A chosen configuration, trained afresh from the pretrained weights, or the probe."""
         rows, bench, whole = self.rows, self.workbench, self._whole()
-        for trial in chosen:
-            seed = derive(self.seed, "refit", trial.number)
-            model, used = bench.new_model(seed, device), whole.training_rows(rows, trial.config)
-            next(
-                bench.fine_tune(
-                    model, rows.text[used], rows.label[used], trial.config, seed, device
-                )
-            )
-            yield model
-        if self.settings.probe:
+        if part < len(chosen):
+            config, seed = chosen[part].config, derive(self.seed, "refit", chosen[part].number)
+            model, used = bench.new_model(seed, device), whole.training_rows(rows, config)
+            next(bench.fine_tune(model, rows.text[used], rows.label[used], config, seed, device))
+        else:
             model, used = bench.new_model(0, device), whole.originals
             bench.fit_head(model, rows.text[used], rows.label[used], device)
-            yield model
+        predictions = bench.predict(model, rows.text[self.test], device)
+        if not np.isfinite(predictions).all():
+            raise FloatingPointError(f"model {part + 1} diverged on all the training data")
+        return {f"test/{part}": predictions} | {
+            f"member/{part}/{name}": p.detach().cpu().numpy()
+            for name, p in model.named_parameters()
+            if p.requires_grad
+        }
 
     def conclude(self, refits: Mapping[Search, Refit], model: Path) -> Findings:
         return conclude(self, refits, model)

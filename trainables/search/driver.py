@@ -52,11 +52,13 @@ def drive(task: Task, request: Request, out: Path, uri: str, console: Console) -
                 console.print(_announcement(task, schedule, share, out))
                 with display(console, schedule) as refresh:
                     run_jobs(task, schedule, share, request.wait, refresh)
-            findings = task.conclude(schedule.refits(), out / "model")
-            trials = _trial_table(schedule)
-            _complete_summary(findings, task, request, trials)
-            write_json(out / "summary.json", findings.summary)
-            run_id, status = tracker.finish(_trials(schedule), findings, out), ""
+            with console.status("Scoring, and saving the model") as doing:
+                findings = task.conclude(schedule.refits(), out / "model")
+                trials = _trial_table(schedule)
+                _complete_summary(findings, task, request, trials)
+                write_json(out / "summary.json", findings.summary)
+                doing.update("Waiting for MLflow to record the rest")
+                run_id, status = tracker.finish(_trials(schedule), findings, out), ""
         except KeyboardInterrupt:
             status = "KILLED"
             raise

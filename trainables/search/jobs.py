@@ -50,9 +50,10 @@ class Pack:
 class Refitting:
     search: Search
     chosen: list[Trial]
+    part: int
 
     def run(self, task: Task, device: str) -> Arrays:
-        return task.refit(self.search, self.chosen, device)
+        return task.refit(self.search, self.chosen, self.part, device)
 
 
 Job = Pack | Refitting

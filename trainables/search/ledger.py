@@ -92,9 +92,9 @@ class Ledger:
         predictions = self._folder.load(f"{self._key}/{trial.number}")["validation"]
         return replace(trial, outcome=replace(trial.outcome, predictions=predictions))
 
-    def refit_name(self, chosen: Sequence[Trial]) -> str:
+    def refit_name(self, chosen: Sequence[Trial], part: int) -> str:
         """A refit is stored under its choice, so more trials that change nothing cost nothing."""
-        return f"{self._key}/refit-{derive([trial.number for trial in chosen]):08x}"
+        return f"{self._key}/refit-{derive([trial.number for trial in chosen]):08x}-{part}"
 
 
 def _thaw(frozen: FrozenTrial) -> Trial:

@@ -29,12 +29,10 @@ class Schedule:
         self._idle = deque(self.ledgers)  # searches whose next wave is yet to be proposed
         self._ready: deque[Job] = deque()
         self._early: dict[Search, dict[int, Trial]] = {search: {} for search in self.ledgers}
-        self._refitted = {
-            search
-            for search, ledger in self.ledgers.items()
-            if ledger.count == self.goal(search)
-            and folder.file(ledger.refit_name(self._chosen(search))).exists()
-        }
+        self._refitted: dict[Search, float] = dict.fromkeys(self.ledgers, 0)  # the share stored
+        for search, ledger in self.ledgers.items():
+            if ledger.count == self.goal(search):
+                self._refits_left(search, self._chosen(search))
 
     def goal(self, search: Search) -> int:
         """A space with nothing to search has one configuration."""
@@ -43,18 +41,19 @@ class Schedule:
 
     @property
     def finished(self) -> bool:
-        return len(self._refitted) == len(self.ledgers)
+        return min(self._refitted.values()) == 1
 
     def counts(self) -> tuple[int, int, int, int]:
         """Trials done and wanted, and refits done and wanted."""
         done = sum(ledger.count for ledger in self.ledgers.values())
-        return done, sum(map(self.goal, self.ledgers)), len(self._refitted), len(self.ledgers)
+        refitted = sum(share == 1 for share in self._refitted.values())
+        return done, sum(map(self.goal, self.ledgers)), refitted, len(self.ledgers)
 
     def work(self) -> tuple[float, float]:
         """Done and in all, in the task's unit."""
         done = total = 0.0
         for search, (trial, refit) in self._costs.items():
-            done += trial * self.ledgers[search].count + refit * (search in self._refitted)
+            done += trial * self.ledgers[search].count + refit * self._refitted[search]
             total += trial * self.goal(search) + refit
         return done, total
 
@@ -69,8 +68,8 @@ class Schedule:
     def absorb(self, job: Job, result: Any) -> None:
         ledger = self.ledgers[job.search]
         if isinstance(job, Refitting):
-            self._folder.save(ledger.refit_name(job.chosen), result)
-            self._refitted.add(job.search)
+            self._folder.save(ledger.refit_name(job.chosen, job.part), result)
+            self._refits_left(job.search, job.chosen)
             return
         early = self._early[job.search]
         early.update({trial.number: trial for trial in result if trial.number >= ledger.count})
@@ -83,10 +82,22 @@ class Schedule:
 
     def refits(self) -> dict[Search, Refit]:
         refits = {}
-        for search, ledger in self.ledgers.items():
-            chosen = self._chosen(search)
-            refits[search] = Refit(chosen, self._folder.load(ledger.refit_name(chosen)))
+        for search in self.ledgers:
+            refits[search] = refit = Refit(self._chosen(search), {})
+            for name in self._refit_names(search, refit.chosen):
+                refit.arrays |= self._folder.load(name)
         return refits
+
+    def _refit_names(self, search: Search, chosen: list[Trial]) -> list[str]:
+        parts = range(self._task.refit_parts(search, chosen))
+        return [self.ledgers[search].refit_name(chosen, part) for part in parts]
+
+    def _refits_left(self, search: Search, chosen: list[Trial]) -> list[Refitting]:
+        """Also notes how much of the refit is done."""
+        names = self._refit_names(search, chosen)
+        left = [part for part, name in enumerate(names) if not self._folder.file(name).exists()]
+        self._refitted[search] = 1 - len(left) / max(len(names), 1)
+        return [Refitting(search, chosen, part) for part in left]
 
     def _wave(self, search: Search) -> range:
         wave = wave_around(self.ledgers[search].count, self._folder.budget.wave)
@@ -95,8 +106,7 @@ class Schedule:
     def _plan(self, search: Search) -> None:
         ledger = self.ledgers[search]
         if ledger.count == self.goal(search):
-            if search not in self._refitted:
-                self._ready.append(Refitting(search, self._chosen(search)))
+            self._ready.extend(self._refits_left(search, self._chosen(search)))
             return
         wave = self._wave(search)
         history = ledger.history()[: wave.start]

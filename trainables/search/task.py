@@ -75,7 +75,7 @@ class Refit:
     """The end of one search."""
 
     chosen: list[Trial]  # best first, with their validation predictions
-    arrays: Arrays  # whatever `Task.refit` returned
+    arrays: Arrays  # all that `Task.refit` returned
 
 
 @dataclass
@@ -130,7 +130,10 @@ class Task(Protocol):
     def select(self, search: Search, trials: Sequence[Trial]) -> list[Trial]:
         """The complete trials to refit, best first."""
 
-    def refit(self, search: Search, chosen: Sequence[Trial], device: str) -> Arrays:
+    def refit_parts(self, search: Search, chosen: Sequence[Trial]) -> int:
+        """How many jobs the refit is shared among. Each is stored as it ends."""
+
+    def refit(self, search: Search, chosen: Sequence[Trial], part: int, device: str) -> Arrays:
         """On a worker: train the choice on the whole training side, and predict the test side."""
 
     def conclude(self, refits: Mapping[Search, Refit], model: Path) -> Findings:

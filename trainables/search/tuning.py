@@ -12,7 +12,7 @@ from ray import tune
 from ray.tune.search import Searcher
 
 from trainables.errors import StudyError
-from trainables.search.jobs import Job, reason
+from trainables.search.jobs import Job, Pack, reason
 from trainables.search.resources import Share, live_nodes
 from trainables.search.schedule import Schedule
 from trainables.search.task import Task
@@ -115,7 +115,7 @@ class JobSearcher(Searcher):
         if result is not None:
             self._schedule.absorb(job, result)
             return
-        key = job.search, getattr(job, "first", None)
+        key = job.search, type(job), job.first if isinstance(job, Pack) else job.part
         self._losses[key] += 1
         if self._losses[key] == ATTEMPTS:
             raise StudyError(

@@ -137,7 +137,10 @@ class SentimentTask:
         best = best_trials(trials, self.cohort.settings.top)
         return best + [trial for trial in trials[:1] if trial.number == 0 and trial not in best]
 
-    def refit(self, search: Search, chosen: Sequence[Trial], device: str) -> Arrays:
+    def refit_parts(self, search: Search, chosen: Sequence[Trial]) -> int:
+        return 1
+
+    def refit(self, search: Search, chosen: Sequence[Trial], part: int, device: str) -> Arrays:
         method, cohort, fold = self.methods[search.method], self.cohort, search.fold
         settings, seed = cohort.settings, derive(self.seed, search.fold, "refit")
         split = self._split(fold, -1, self.folds[fold], seed)

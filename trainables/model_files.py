@@ -1,8 +1,10 @@
 """An exported model on disk: model.json and weights.safetensors. Nothing is pickled."""
 
+import platform
 from pathlib import Path
 from typing import Any
 
+import yaml
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
@@ -12,14 +14,14 @@ from trainables.search.task import Arrays
 
 FORMAT = 1
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
-MLMODEL = "flavors:\n  python_function:\n    loader_module: trainables.models\n"  # for MLflow
 
 
 def write_model(folder: Path, description: dict[str, Any], arrays: Arrays) -> None:
     (folder / DESCRIPTION).unlink(missing_ok=True)  # never an old description beside new weights
     with replacing(folder / WEIGHTS) as partial:
         save_file(arrays, partial)
-    (folder / "MLmodel").write_text(MLMODEL)
+    flavor = {"loader_module": "trainables.models", "python_version": platform.python_version()}
+    (folder / "MLmodel").write_text(yaml.safe_dump({"flavors": {"python_function": flavor}}))
     write_json(folder / DESCRIPTION, {"format": FORMAT, **description})
 
 

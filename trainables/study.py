@@ -1,11 +1,9 @@
 """Tune and compare models, with a held-out score for each. Run it again to resume."""
 
 import argparse
-import signal
-import sys
 from typing import Any
 
-from trainables.errors import short_errors
+from trainables.errors import resumable, short_errors
 from trainables.request import Request, names
 
 
@@ -73,16 +71,11 @@ def parser() -> argparse.ArgumentParser:
 def main() -> None:
     options = vars(parser().parse_args())
     options["overrides"] = dict(options.get("overrides", ()))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with short_errors():
-            Request(**options)  # refuse a slip before the seconds that importing takes
-            from trainables.run import run_study
+    with resumable("Finished trials"), short_errors():
+        Request(**options)  # refuse a slip before the seconds that importing takes
+        from trainables.run import run_study
 
-            run_study(**options)
-    except KeyboardInterrupt:
-        print("\nInterrupted. Finished trials are kept: the same command resumes.", file=sys.stderr)
-        sys.exit(130)
+        run_study(**options)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,9 @@
 """Fill a translation table with a local Hugging Face model. Run it again to resume."""
 
 import argparse
-import signal
-import sys
 from pathlib import Path
 
-from trainables.errors import short_errors
+from trainables.errors import resumable, short_errors
 from trainables.request import names
 
 
@@ -31,17 +29,10 @@ def main() -> None:
     add("--language", default="language", metavar="COL", help="default: %(default)s")
     add("--out", type=Path, metavar="FILE", help="default: translations.csv beside the data")
     options = command.parse_args()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
+    with resumable("Finished translations"), short_errors():
         from trainables.intimacy.translation import fill_table  # not before --help has answered
 
-        with short_errors():
-            print(fill_table(**vars(options)))
-    except KeyboardInterrupt:
-        print(
-            "\nInterrupted. What was translated is kept: the same command resumes.", file=sys.stderr
-        )
-        sys.exit(130)
+        print(fill_table(**vars(options)))
 
 
 if __name__ == "__main__":

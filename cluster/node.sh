@@ -28,7 +28,7 @@ start_ray() {
 serve_mlflow() {
   mkdir -p ~/mlflow
   MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false mlflow server --host 127.0.0.1 --port 5000 --workers 1 \
-    --backend-store-uri "sqlite:///$HOME/mlflow/mlflow.db" --artifacts-destination ~/mlflow/artifacts &
+    --backend-store-uri "sqlite:///$TRAINABLES_MLFLOW_DATABASE" --artifacts-destination ~/mlflow/artifacts &
   # `ray down` stops only Ray, so the server follows it out.
   tail --pid "$(pgrep --newest --exact --uid "$(id -u)" gcs_server)" --follow /dev/null
   kill -- -$$

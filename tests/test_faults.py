@@ -2,21 +2,25 @@
 
 import errno
 import json
+import math
 import os
 import re
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
 import pytest
+from mlflow import MlflowClient
 from processes import fetch, finish, free_port, serving, start, wait_until
 from studies import drive, open_schedule, small_task, work_through
 
 from analysis.page import write_report
-from analysis.store import load_studies
+from analysis.store import connect, every_run, load_studies
 from trainables.errors import StudyError
-from trainables.search import tuning
+from trainables.search import tracking, tuning
 from trainables.search.resources import Share
+from trainables.search.task import Outcome, Search, Trial
 from trainables.search.tracking import Tracker
+from trainables.search.trial_runs import TrialRun, insert_runs, stored_run
 
 TRIALS = 3 * 6
 
@@ -60,22 +64,58 @@ def test_a_server_that_is_down_until_the_study_ends_is_filled_in_by_a_rerun(tmp_
         assert write_report(uri, tmp_path).stat().st_size
 
 
-@pytest.mark.parametrize("call", ["create_run", "log_batch", "set_terminated"])
+@pytest.mark.parametrize("call", ["create_run", "log_batch", "set_terminated", "insert_runs"])
 def test_an_answer_lost_in_a_short_outage_doubles_no_run(tmp_path, undisturbed, monkeypatch, call):
-    from mlflow import MlflowClient
-
-    real, calls = getattr(MlflowClient, call), []
+    owner, losing = (tracking, 1) if call == "insert_runs" else (MlflowClient, 5)
+    real, calls = getattr(owner, call), []
 
     def lost_once(*arguments, **options):
         calls.append(real(*arguments, **options))
-        if len(calls) == 5:
+        if len(calls) == losing:
             raise ConnectionError
         return calls[-1]
 
-    monkeypatch.setattr(MlflowClient, call, lost_once)
+    monkeypatch.setattr(owner, call, lost_once)
+    if owner is MlflowClient:
+        monkeypatch.setattr(tracking, "stored_run", lambda *_: None)  # as with a server
     uri = f"sqlite:///{tmp_path}/mlflow.db"
     drive(small_task(), tmp_path, uri, 6)
+    assert len(calls) >= losing
     check(uri, undisturbed)
+
+
+def test_runs_inserted_together_read_back_as_those_from_the_client(tmp_path):
+    database = tmp_path / "mlflow.db"
+    client = connect(f"sqlite:///{database}")
+    experiment = client.create_experiment("e")
+    parent = client.create_run(experiment).info.run_id
+    outcomes = [
+        Outcome("complete", 0.7, {20: 0.7, 5: 0.6}),
+        Outcome("pruned", 0.1, {50: math.nan}),
+        Outcome("failed", reason="it's 100% <b>"),
+    ]
+    runs = [
+        TrialRun.of(Search("m:M", "all"), Trial(k, config, outcome, 1.5, 2.5, "h"), "s", parent)
+        for config in ({}, {"α": 1e-5, "loss": "mse", "on": True})
+        for k, outcome in enumerate(outcomes)
+    ]
+
+    def read_and_delete():
+        found = []
+        for run in every_run(client, [experiment], kind="trial"):
+            curve = client.get_metric_history(run.info.run_id, "inner_curve")
+            points = sorted((p.step, p.timestamp, p.value) for p in curve)
+            text = json.dumps([run.to_dictionary(), points], sort_keys=True)
+            found.append(text.replace(run.info.run_id, "ID"))
+            client.delete_run(run.info.run_id)
+        return sorted(found)
+
+    for run in runs:
+        run.send(client, experiment, None)
+    sent = read_and_delete()
+    insert_runs(database, stored_run(database, parent), runs)
+    assert (read_and_delete(), len(sent)) == (sent, 6)
+    assert stored_run(database, "another server's run") is None
 
 
 def test_a_full_disk_stops_the_study_and_loses_nothing(tmp_path, undisturbed, monkeypatch):

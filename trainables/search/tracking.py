@@ -4,32 +4,37 @@ Optuna's journal is the truth. Whatever MLflow missed is filled in from it, so a
 loses nothing. One thread writes, so a slow server never holds up the workers.
 """
 
-import json
+import os
 import tempfile
 import time
+from collections import deque
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from mlflow.entities import LoggedModelOutput, Metric, Param, RunTag
+from mlflow.entities import LoggedModelOutput, Metric, RunTag
 from mlflow.exceptions import MlflowException
 
 from analysis.store import FORMAT, connect, database_file, every_run
 from trainables.errors import StudyError
+from trainables.search.database import ensure_store
 from trainables.search.jobs import reason
-from trainables.search.new_store import ensure_store
 from trainables.search.task import Findings, Search, Trial
+from trainables.search.trial_runs import KEY, TrialRun, as_params, insert_runs, stored_run
 
-STATUSES = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
+BATCH = 500  # trials in one transaction
+SERVERS_DATABASE = "TRAINABLES_MLFLOW_DATABASE"  # the SQLite file of a server on this machine
 
 
 class Tracker:
     def __init__(self, uri: str, dataset: str) -> None:
-        self.problem = ""
+        self.problem, self._closing = "", False
         self._writer = ThreadPoolExecutor(1)
-        self._runs: dict[tuple[str, str, str], tuple[str, bool]] = {}  # id, and whether it ended
+        self._runs: dict[tuple[str, ...], tuple[str, bool]] = {}  # id, and whether it ended
+        self._waiting: deque[tuple[Search, Trial]] = deque()
+        self._database = database_file(uri) or Path(os.environ.get(SERVERS_DATABASE, ""))
         try:
             self._experiment = self._open_experiment(uri, dataset)
         except Exception as error:
@@ -66,8 +71,8 @@ class Tracker:
         self._writer.submit(self._attempt, self._read_back)
 
     def log_trials(self, trials: Iterable[tuple[Search, Trial]]) -> None:
-        for search, trial in trials:
-            self._writer.submit(self._attempt, self._write_trial, search, trial)
+        self._waiting.extend(trials)
+        self._writer.submit(self._attempt, self._write_waiting)
 
     def finish(
         self, trials: Iterable[tuple[Search, Trial]], findings: Findings, out: Path
@@ -77,13 +82,14 @@ class Tracker:
         if self.problem:
             self.problem = ""
             self._attempt(self._read_back)
-            for search, trial in trials:
-                self._attempt(self._write_trial, search, trial)
+            self._waiting = deque(trials)
+            self._attempt(self._write_waiting)
         self._attempt(self._write_findings, findings, out)
         return None if self.problem else self._parent
 
     def close(self, status: str | None) -> None:
         """Stop writing. A study that did not finish gives its run a last `status`."""
+        self._closing = True
         self._writer.shutdown(cancel_futures=True)
         if status and hasattr(self, "_parent"):
             self._attempt(self._client.set_terminated, self._parent, status)
@@ -103,39 +109,29 @@ class Tracker:
             if tags["kind"] == "study":
                 parent = run.info.run_id
             else:
-                key = tags["method"], tags["fold"], tags["trial"]
+                key = tuple(tags[tag] for tag in KEY)
                 self._runs[key] = run.info.run_id, run.info.status != "RUNNING"
         if parent is None:
             tags = self._tags | {"study": self._study}
             parent = self._client.create_run(self._experiment, tags=tags).info.run_id
         self._parent: str = parent
-        self._client.log_batch(parent, params=_params(self._params))
+        self._client.log_batch(parent, params=as_params(self._params))
         self._client.update_run(parent, "RUNNING")
+        self._parent_row = stored_run(self._database, parent)
 
-    def _write_trial(self, search: Search, trial: Trial) -> None:
-        key, outcome = (search.method, search.fold, str(trial.number)), trial.outcome
-        run, ended = self._runs.pop(key, (None, False))
-        if ended:
-            return
-        start = int(1000 * trial.started)
-        end = start + int(1000 * trial.seconds)
-        if run is None:
-            tags = dict(zip(("method", "fold", "trial"), key, strict=True)) | {
-                "kind": "trial",
-                "study": self._study,
-                "state": outcome.state,
-                "host": trial.host,
-                "mlflow.parentRunId": self._parent,
-            }
-            tags |= {"reason": outcome.reason} if outcome.reason else {}
-            name = f"{search} #{trial.number}"
-            run = self._client.create_run(self._experiment, start, tags, name).info.run_id
-        metrics = [Metric("inner_curve", value, end, step) for step, value in outcome.curve.items()]
-        metrics.append(Metric("seconds", trial.seconds, end, 0))
-        if outcome.score is not None:
-            metrics.append(Metric("inner_score", outcome.score, end, 0))
-        self._client.log_batch(run, metrics, _params(trial.config))
-        self._client.set_terminated(run, STATUSES[outcome.state], end)
+    def _write_waiting(self) -> None:
+        """Whatever has piled up goes together, so the writer catches up when it is behind."""
+        together: list[TrialRun] = []
+        while self._waiting and not self._closing:
+            run = TrialRun.of(*self._waiting.popleft(), self._study, self._parent)
+            begun, ended = self._runs.pop(tuple(run.tags[tag] for tag in KEY), (None, False))
+            if self._parent_row and not begun:
+                together.append(run)
+            elif not ended:
+                run.send(self._client, self._experiment, begun)
+            if self._parent_row and together and (len(together) == BATCH or not self._waiting):
+                insert_runs(self._database, self._parent_row, together)
+                together = []
 
     def _write_findings(self, findings: Findings, out: Path) -> None:
         now = int(1000 * time.time())
@@ -161,7 +157,3 @@ class Tracker:
         self._client.log_model_artifacts(model, str(folder))
         self._client.finalize_logged_model(model, "READY")
         self._client.log_outputs(self._parent, [LoggedModelOutput(model, 0)])
-
-
-def _params(values: Mapping[str, Any]) -> list[Param]:
-    return [Param(k, v if isinstance(v, str) else json.dumps(v)) for k, v in values.items()]

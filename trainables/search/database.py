@@ -1,4 +1,4 @@
-"""Create MLflow's SQLite file so that nobody meets it half made.
+"""MLflow's SQLite file, created so that nobody meets it half made.
 
 MLflow builds its tables in place, over a second or two and under no lock. Two processes that do so
 at once, or one that is killed at it, leave a database that can never be opened.
@@ -8,6 +8,7 @@ import os
 import tempfile
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import sqlalchemy
@@ -17,6 +18,15 @@ from mlflow.store.db.utils import _verify_schema
 from analysis.store import SQLITE, connect
 
 QUIET = 20  # seconds without a write, after which nobody is still building the tables
+
+
+@cache
+def engine_for(database: Path) -> sqlalchemy.Engine:
+    """It keeps no connection open, and waits for a lock as long as MLflow's own does."""
+    uri = f"{SQLITE}{database}"
+    return sqlalchemy.create_engine(
+        uri, poolclass=sqlalchemy.NullPool, connect_args={"timeout": 20}
+    )
 
 
 def ensure_store(database: Path) -> None:
@@ -39,9 +49,7 @@ def _just_written(database: Path) -> bool:
 
 def _is_current(database: Path) -> bool:
     try:
-        _verify_schema(
-            sqlalchemy.create_engine(f"{SQLITE}{database}", poolclass=sqlalchemy.NullPool)
-        )
+        _verify_schema(engine_for(database))
     except (MlflowException, sqlalchemy.exc.OperationalError):  # or locked by its builder
         return False
     return True

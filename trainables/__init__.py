@@ -12,5 +12,8 @@ for _name, _value in {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",  # the default waits four minutes for a dead server
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    # Else glibc may hand a training step's memory back, and fault it in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
 }.items():
     os.environ.setdefault(_name, _value)

@@ -66,7 +66,8 @@ def search(job: Job) -> int:
 
     def trial(config: dict[str, Any], job: Job) -> dict[str, float]:
         torch.set_num_threads(1)
-        return {"auc": score({name: p.value for name, p in job.parameters.items()} | config, job)}
+        fixed = {name: max(p.along) if p.along else p.value for name, p in job.parameters.items()}
+        return {"auc": score(fixed | config, job)}
 
     class UntilTheDeadline(OptunaSearch):
         def suggest(self, trial_id: str) -> Any:

@@ -46,14 +46,18 @@ class Data:
 
 def prepare(request: Request, has_gpu: Callable[[], bool]) -> IntimacyTask:
     demo = request.dataset == "demo-text"
-    name = request.space or ("demo" if demo else "tuned" if has_gpu() else "cpu")
-    space = _load(name, methods=request.methods, overrides=request.overrides)
-    settings = Settings.parse(space.settings)
     if demo:
         train, test, translations = demo_texts()
         data = Data(request.dataset, Columns(), train, test, "synthetic", translations, MINT_EDGES)
     else:
-        data = _read(request, settings)
+        path, data = _read(request)  # first, since asking for a GPU takes seconds
+    name = request.space or ("demo" if demo else "tuned" if has_gpu() else "cpu")
+    space = _load(name, methods=request.methods, overrides=request.overrides)
+    settings = Settings.parse(space.settings)
+    if not demo:
+        table = Path(settings.translations or path.with_name("translations.csv"))
+        if settings.translations or table.exists():
+            data = replace(data, translations=read_translations(table))
     return build_task(data, space, settings, request.seed, synthetic=demo)
 
 
@@ -61,7 +65,8 @@ def _load(name: str, **options: Any) -> Space:
     return load_space("intimacy", name, settings=Settings.model_fields, **options)
 
 
-def _read(request: Request, settings: Settings) -> Data:
+def _read(request: Request) -> tuple[Path, Data]:
+    """The training file, and the data with no translations yet."""
     test = Path(request.test) if request.test else None
     if request.dataset == "mint":
         name, columns, edges = "mint", Columns(), MINT_EDGES
@@ -73,20 +78,9 @@ def _read(request: Request, settings: Settings) -> Data:
             raise StudyError("a text study needs --label and one --text column")
         path, edges = Path(request.dataset), None
         name, columns = path.stem, Columns(request.text[0], request.label, request.language)
-    table = Path(settings.translations or path.with_name("translations.csv"))
-    translations = pd.DataFrame(columns=TRANSLATION_COLUMNS, dtype="str")
-    if settings.translations or table.exists():
-        translations = read_translations(table)
-    tested = read_texts(test, columns) if test else None
-    return Data(
-        name,
-        columns,
-        read_texts(path, columns),
-        tested,
-        test.name if test else None,
-        translations,
-        edges,
-    )
+    train, tested = read_texts(path, columns), read_texts(test, columns) if test else None
+    none = pd.DataFrame(columns=TRANSLATION_COLUMNS, dtype="str")
+    return path, Data(name, columns, train, tested, test.name if test else None, none, edges)
 
 
 def build_task(

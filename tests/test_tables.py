@@ -188,3 +188,9 @@ def test_a_number_reads_back_exactly_beside_missing_cells_and_words(value, style
     values, wrong = as_numbers(table, Path("t.csv"))
     np.testing.assert_array_equal(values, [[value, np.nan], [np.nan, 0.5], [5, np.nan]])
     assert wrong.tolist() == [[False, True], [False, False], [False, True]]
+
+
+def test_a_binary_file_gets_a_short_error(tmp_path):
+    (tmp_path / "t.csv").write_bytes("text,label\nhello,1\n".encode("utf-16-le"))
+    with pytest.raises(StudyError, match="cannot be read as a table"):
+        reading.read_table(tmp_path / "t.csv", ["text", "label"])

@@ -50,7 +50,7 @@ def read_chunks(path: Path, needed: Sequence[str]) -> Iterator[pd.DataFrame]:
         yield from _under_header(_grids(path), needed, path)
     except UnicodeDecodeError:
         raise StudyError(f"{path} is not Unicode text: save it as CSV UTF-8, or as xlsx") from None
-    except (ValueError, zipfile.BadZipFile) as error:
+    except (ValueError, zipfile.BadZipFile, clevercsv.Error) as error:
         raise StudyError(f"{path} cannot be read as a table: {error}") from None
 
 

@@ -108,20 +108,19 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(name)
 
 
-def step_rate(
-    stepper: Stepper, arguments: Sequence[Any], processes: int, warm_up: int, steps: int
-) -> Measured:
-    """Steps a second, summed over processes that share the machine and start together."""
+def step_rates(
+    stepper: Stepper, variants: Sequence[Sequence[Any]], processes: int, warm_up: int, steps: int
+) -> Iterator[Measured]:
+    """For each variant's arguments: steps a second, summed over processes that run together."""
     context, threads = multiprocessing.get_context("spawn"), max(cores() // processes, 1)
-    with (
-        context.Manager() as manager,
-        ProcessPoolExecutor(processes, context) as pool,
-        peak_memory() as peak,
-    ):
-        job = stepper, arguments, threads, warm_up, steps, manager.Barrier(processes)
-        seconds = max(done.result() for done in [pool.submit(_run, *job) for _ in range(processes)])
     how = f"{processes} process{'es' * (processes > 1)}"
-    return Measured(processes * steps / seconds, peak["memory"], peak["card"], how)
+    with context.Manager() as manager, ProcessPoolExecutor(processes, context) as pool:
+        for arguments in variants:
+            job = stepper, arguments, threads, warm_up, steps, manager.Barrier(processes)
+            with peak_memory() as peak:
+                running = [pool.submit(_run, *job) for _ in range(processes)]
+                seconds = max(done.result() for done in running)
+            yield Measured(processes * steps / seconds, peak["memory"], peak["card"], how)
 
 
 def _run(

@@ -4,14 +4,13 @@ import json
 import pickle
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from benchmarks.inputs import Options, hazumi
-from benchmarks.measure import Measured, Row, command, cores, scratch_folder, step_rate
+from benchmarks.measure import Measured, Row, command, cores, scratch_folder, step_rates
 from benchmarks.stock.metadacnn import Trainer, Users, settings_for
 from benchmarks.stock.study import Fold, Job
 from trainables.hardware import best_device
@@ -61,12 +60,18 @@ def _trainers(task: SentimentTask, device: str, quick: bool) -> tuple[Row, dict[
     config = propose(task.space.methods[METHOD], [], 2, "benchmark")[1] | {"smote_ratio": 1}
     demand, steps = task.demand(), 40 if quick else 200
     members = task.budget.seeds * (demand.gpu_pack if gpu else demand.cpu_pack)
-    ours = step_rate(_our_step, (pool, config, members), 2 if gpu else cores(), 5, steps)
+    (ours,) = step_rates(_our_step, [(pool, config, members)], 2 if gpu else cores(), 5, steps)
     ours = replace(ours, value=ours.value * members, how=f"{ours.how} of {members} models")
-    crowds = {cores()} if quick or not gpu else {min(cores(), n) for n in (4, 8, 16)}
+    settings, crowds = settings_for(device), {cores()}
+    if gpu:
+        crowds = {min(cores(), n) for n in ((16,) if quick else (4, 8, 16))}
+    variants = [(pool, config, setting) for setting in settings]
     tried = [
-        (step_rate(_stock_step, (pool, config, setting), processes, 5, steps), setting, processes)
-        for setting, processes in product(settings_for(device), crowds)
+        (found, setting, n)
+        for n in sorted(crowds)
+        for found, setting in zip(
+            step_rates(_stock_step, variants, n, 5, steps), settings, strict=True
+        )
     ]
     peer, setting, processes = max(tried, key=lambda found: found[0].value)
     rates = ", ".join(f"{_name(s)} × {n}: {found.value:.0f}" for found, s, n in tried)

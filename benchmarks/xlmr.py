@@ -11,7 +11,7 @@ import torch
 from transformers import XLMRobertaConfig, XLMRobertaModel
 
 from benchmarks.inputs import XLMR_BASE, Options, tweets
-from benchmarks.measure import Measured, Row, Stepper, cores, step_rate
+from benchmarks.measure import Measured, Row, Stepper, cores, step_rates
 from benchmarks.stock import xlmr as stock
 from search_spaces import load_space
 from trainables.hardware import best_device
@@ -34,8 +34,11 @@ def run(options: Options) -> Iterator[Row]:
             fit = int(torch.cuda.get_device_properties(0).total_memory // size)
             wanted = (1, most) if options.quick else (1, most // 2, most)
             crowds = [max(min(n, fit, cores()), 1) for n in wanted]
-        found = [step_rate(stepper, [tokens], n, warm_up, steps) for n in dict.fromkeys(crowds)]
-        return [replace(rate, value=BATCH * rate.value) for rate in found]
+        return [
+            replace(rate, value=BATCH * rate.value)
+            for n in dict.fromkeys(crowds)
+            for rate in step_rates(stepper, [[tokens]], n, warm_up, steps)
+        ]
 
     ours, peer = rates(_our_step, OUR_BYTES, 4), rates(_stock_step, STOCK_BYTES, 8)
     yield Row("XLM-R base, one run", "tweets/s", ours[0], peer[0])

@@ -1,13 +1,17 @@
 import json
 import random
 
+import numpy as np
+import optuna
 import pytest
 from studies import complete, open_schedule, small_task
 
+from search_spaces import Parameter
 from trainables.errors import StudyError
 from trainables.search.folder import default_path, locked
 from trainables.search.jobs import Pack
 from trainables.search.task import Outcome, Search
+from trainables.search.waves import REMEMBERED, distributions, propose, thinned
 from trainables.sentiment.demo import demo_corpus
 
 
@@ -106,3 +110,18 @@ def test_a_folder_in_use_or_from_a_later_release_or_of_something_else_is_refused
     refused("is no study, yet holds report.html")
     (tmp_path / "study.json").write_text(json.dumps({"format": 2}))
     refused("has format 2")
+
+
+def test_a_long_search_still_closes_in_with_a_thinned_history():
+    parameters, rng = {"x": Parameter(range=(0, 1))}, np.random.default_rng(0)
+    history = [
+        optuna.trial.create_trial(
+            params={"x": x}, distributions=distributions(parameters), value=-abs(x - 0.3)
+        )
+        for x in rng.random(2000).tolist()
+    ]
+    kept = thinned(history)
+    assert len(kept) == REMEMBERED
+    assert sorted(t.value for t in kept)[-25:] == sorted(t.value for t in history)[-25:]
+    proposed = np.array([config["x"] for config in propose(parameters, history, 16, "seed")])
+    assert np.median(abs(proposed - 0.3)) < 0.05

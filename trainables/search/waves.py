@@ -4,6 +4,7 @@ A wave is a pure function of the seed and of the waves before it. Nothing is sto
 until it has finished, so a killed study has no half-done trials: it proposes the wave again.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,7 +20,8 @@ from optuna.trial import FrozenTrial
 from search_spaces import Parameter
 from trainables.search.task import derive
 
-LARGEST_WAVE = 512
+LARGEST_WAVE = 256
+REMEMBERED, BEST = 256, 25  # trials that TPE is shown; it models the best 25 against the rest
 
 
 def wave_around(number: int, first: int) -> range:
@@ -44,6 +46,16 @@ def distributions(parameters: Mapping[str, Parameter]) -> dict[str, BaseDistribu
     return found
 
 
+def thinned(history: list[FrozenTrial]) -> list[FrozenTrial]:
+    """The best trials and an even sample of the others, so that a proposal's cost is bounded."""
+    if len(history) <= REMEMBERED:
+        return history
+    ranked = sorted(history, key=lambda trial: math.inf if trial.value is None else -trial.value)
+    others, count = ranked[BEST:], REMEMBERED - BEST
+    kept = ranked[:BEST] + [others[k * len(others) // count] for k in range(count)]
+    return sorted(kept, key=lambda trial: trial.number)
+
+
 def propose(
     parameters: Mapping[str, Parameter], history: Sequence[FrozenTrial], count: int, seed: str
 ) -> list[dict[str, Any]]:
@@ -53,7 +65,7 @@ def propose(
     study = optuna.create_study(direction="maximize", sampler=sampler)
     searched = distributions(parameters)
     # A published value outside its range is not among a trial's params, and tells TPE nothing.
-    study.add_trials(trial for trial in history if len(trial.params) == len(searched))
+    study.add_trials(thinned([trial for trial in history if len(trial.params) == len(searched)]))
     fixed = {name: p.along or p.value for name, p in parameters.items()}
     configs = [fixed | study.ask(searched).params for _ in range(count)]
     if not history and searched:

@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
@@ -40,12 +41,13 @@ def connected(address: str | None) -> Iterator[None]:
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     on_sigterm, before = signal.getsignal(signal.SIGTERM), set(psutil.Process().children(True))
     try:
-        ray.init(
-            address,
-            include_dashboard=False,
-            log_to_driver=False,
-            logging_level=logging.CRITICAL,
-        )
+        with _discreet():
+            ray.init(
+                address,
+                include_dashboard=False,
+                log_to_driver=False,
+                logging_level=logging.CRITICAL,
+            )
     except (ConnectionError, ValueError) as error:
         raise StudyError(f"cannot reach Ray at {address}: {error}") from None
     if threading.current_thread() is threading.main_thread():
@@ -57,3 +59,18 @@ def connected(address: str | None) -> Iterator[None]:
             yield
         finally:
             ray.shutdown()
+
+
+@contextmanager
+def _discreet() -> Iterator[None]:
+    """Turn off two things that `ray.init` has no switch for.
+
+    With no dashboard, it still starts the dashboard's process, whose only work is then to ask three
+    cloud metadata addresses where it is. And it records the command line, which may hold the
+    password of a tracking URI.
+    """
+    with (
+        mock.patch("ray._private.services.start_api_server", return_value=(None, None)),
+        mock.patch("ray._private.utils.get_entrypoint_name", return_value="trainables"),
+    ):
+        yield

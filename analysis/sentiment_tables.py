@@ -48,6 +48,7 @@ def results(study: Study) -> Table:
         {
             "method": name,
             "held-out AUC": _score(found),
+            "on new items": _score(found.get("new_items")),
             "paper's configuration": _score(found.get("untuned")),
             "published": _figure(found.get("published")),
             "best inner": _figure(found.get("best_inner_score")),
@@ -62,6 +63,11 @@ def results(study: Study) -> Table:
         "method that the paper lacks, it is the space's first guess. "
         "The best inner score is what picking one trial would promise, and is no result."
     )
+    if any("new_items" in found for found in study.methods.values()):
+        caption += (
+            " Users rate the same items, which a model can remember. On new items, it saw neither "
+            "the user nor the item, and the interval resamples both."
+        )
     return Table("results", "Held-out scores", f"{caption} {method_note(study)}", _cells(rows))
 
 
@@ -172,12 +178,13 @@ def ablations(family: Family) -> Iterator[Table | str]:
     base, rows, differences = family.base, {}, {}
     for changed, study in family.variants:
         change = f"{changed}={study.summary['set'][changed]}"
+        mark = " (inflated)" if study.inflated else ""
         for name in study.methods if changed != "modalities" else ():
             key = f"{name} with {change}", name
             rows[key] = {
                 "change": change,
                 "method": name,
-                "held-out AUC": _score(study.methods[name]),
+                "held-out AUC": f"{_score(study.methods[name])}{mark}",
             }
             if reason := obstacle(base, study):
                 rows[key]["difference"] = f"not paired: {reason}"

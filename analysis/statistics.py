@@ -12,12 +12,17 @@ RESAMPLES = 4000
 LEVEL = 0.05
 
 
-def mean_interval(values: ArrayLike) -> tuple[float, float]:
-    """A 95% percentile bootstrap interval for the mean. NaN stands for a user with no score."""
+def mean_interval(
+    values: ArrayLike, possible: tuple[float, float] = (0.0, 1.0)
+) -> tuple[float, float]:
+    """A 95% percentile bootstrap interval for the mean. NaN stands for a user with no score.
+
+    One user says nothing of the next, so theirs is every `possible` value.
+    """
     sample = np.asarray(values, float)
     sample = sample[~np.isnan(sample)]
     if len(sample) < 2:
-        return 0.0, 1.0  # one AUC says nothing of the next user's
+        return possible
     found = stats.bootstrap(
         (sample,), np.mean, n_resamples=RESAMPLES, batch=500, method="percentile", rng=0
     )
@@ -38,7 +43,7 @@ def paired_tests(differences: Mapping[tuple[str, str], pd.Series]) -> pd.DataFra
     for (first, second), by_user in differences.items():
         values = by_user.dropna().to_numpy(float)
         p = stats.ttest_1samp(values, 0).pvalue if np.ptp(values) > 1e-12 else 1.0
-        rows.append((first, second, values.mean(), *mean_interval(values), p))
+        rows.append((first, second, values.mean(), *mean_interval(values, (-1.0, 1.0)), p))
     tests = pd.DataFrame(rows, columns=["first", "second", "difference", "low", "high", "p"])
     tests["p"] = holm(tests["p"])
     return tests.assign(supported=tests["p"] < LEVEL)

@@ -20,6 +20,7 @@ Value = float | int | str | bool
 Config = dict[str, Value]
 
 FORMAT = 1
+BUILT_IN = "built-in"  # in --set built-in.NAME: every method but the user's own
 KINDS = ("value", "range", "choices", "along")
 
 
@@ -105,15 +106,11 @@ def load_space(
         built_in = [method for method in found["methods"] if method not in own]
         chosen = [m for asked in methods for m in (built_in if asked == "all" else [asked])]
         specs = {m: dict(found["methods"][m]) for m in chosen or found["default_methods"]}
-        used = dict.fromkeys(parameter for spec in specs.values() for parameter in spec)
         for key, value in (overrides or {}).items():
-            key = _plain(key)
-            check_names([key], [*used, *settings], "hyperparameter or setting")
-            if key in settings:
-                found["settings"][key] = value
-            for spec in specs.values():
-                if key in spec:
-                    spec[key] = _scalar(value)
+            if _plain(key) in settings:
+                found["settings"][_plain(key)] = value
+            else:
+                _fix(specs, key, value, settings, own)
         parsed = {
             method: {
                 key: _parameter(f"{method}'s {key}", entry, {} if method in own else limits[key])
@@ -125,6 +122,28 @@ def load_space(
     except StudyError as error:
         raise StudyError(f"space {name}: {error}") from None
     return Space(Path(name).stem, found["settings"], parsed, tuple(found["default_methods"]))
+
+
+def _fix(
+    specs: Mapping[str, dict[str, Any]],
+    key: str,
+    value: object,
+    settings: Collection[str],
+    own: Collection[str],
+) -> None:
+    """Fix a hyperparameter in every method that has it, or with METHOD.NAME, in that one."""
+    scope, _, name = key.rpartition(".")
+    scope, name = _plain(scope), _plain(name)
+    if scope == BUILT_IN:
+        specs = {method: spec for method, spec in specs.items() if method not in own}
+    elif scope:
+        check_names([scope], specs, "method")
+        specs = {scope: specs[scope]}
+    used = dict.fromkeys(parameter for spec in specs.values() for parameter in spec)
+    check_names([name], [*used, *(() if scope else settings)], "hyperparameter or setting")
+    for spec in specs.values():
+        if name in spec:
+            spec[name] = _scalar(value)
 
 
 def _read(path: Path) -> dict[str, Any]:

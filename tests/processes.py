@@ -47,10 +47,8 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def fetch(port, path, body=None):
-    request = urllib.request.Request(
-        f"http://127.0.0.1:{port}{path}", body, {"Content-Type": "application/json"}
-    )
+def fetch(port, path, body=None, kind="application/json"):
+    request = urllib.request.Request(f"http://127.0.0.1:{port}{path}", body, {"Content-Type": kind})
     return (
         urllib.request.build_opener(urllib.request.ProxyHandler({}))
         .open(request, timeout=60)

@@ -50,7 +50,7 @@ def work_through(task, schedule, *_):
     assert schedule.finished
 
 
-def drive(task, out, uri, trials=2, run_jobs=work_through, **overrides):
+def drive(task, out, uri, trials=2, run_jobs=work_through, request=None, **overrides):
     """The whole driver, MLflow included."""
     stand_ins = {
         "check_request": mock.Mock(),
@@ -59,7 +59,7 @@ def drive(task, out, uri, trials=2, run_jobs=work_through, **overrides):
         "run_jobs": run_jobs,
     }
     with mock.patch.multiple(driver, plan_share=lambda *_: Share(1, 0, 4), **stand_ins):
-        request = Request("demo", trials=trials, overrides=overrides)
+        request = request or Request("demo", trials=trials, overrides=overrides)
         return driver.drive(task, request, out, uri, Console(quiet=True))
 
 

@@ -31,7 +31,8 @@ def study(tmp_path_factory, tiny_encoder):
     overrides = {
         "threshold": 5,
         "steps": 8,
-        "support": "first",
+        "history": 1,
+        "personal": 4,
         "n_estimators": "10",
         "components": 30,
     }
@@ -52,7 +53,7 @@ def predict(folder, table, support=None):
     table.to_csv(folder / "in.csv", index=False)
     if support is not None:
         support.to_csv(folder / "support.csv", index=False)
-    model = load_model(folder)
+    model = load_model(folder, [EXAMPLE, FOREST])
     chunks = read_chunks(folder / "in.csv", model.columns)
     return next(
         model.predict(
@@ -82,6 +83,8 @@ def test_a_fresh_process_predicts_what_the_study_did_and_starts_no_ray(study):
         folder / "in.csv",
         "--support",
         folder / "support.csv",
+        "--method",
+        f"{EXAMPLE},{FOREST}",
         "--out",
         folder / "p.csv",
     ]
@@ -114,8 +117,8 @@ def test_bad_input_to_a_model_is_named(study, tmp_path):
         predict(folder, new, new[:6].drop(columns="who"))
     with pytest.raises(StudyError, match="is not a model"):
         load_model(tmp_path)
-    (tmp_path / "model.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(StudyError, match="has format 2; this release reads up to 1"):
+    (tmp_path / "model.json").write_text(json.dumps({"format": 3}))
+    with pytest.raises(StudyError, match="has format 3; this release reads up to 2"):
         load_model(tmp_path)
 
 

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -9,14 +10,16 @@ from imblearn.over_sampling import SMOTE
 from sklearn import metrics
 from studies import findings, small_task
 
+from search_spaces import Parameter
 from trainables.search.task import Search
 from trainables.search.waves import propose
 from trainables.sentiment.demo import demo_corpus
+from trainables.sentiment.method import Member
 from trainables.sentiment.methods import METHODS, kernel_ridge
 from trainables.sentiment.oversampling import smote
 from trainables.sentiment.pool import EPISODE_ROWS, Person, build_pool
 from trainables.sentiment.protocol import support_rows
-from trainables.sentiment.scoring import auc, pooled_scores
+from trainables.sentiment.scoring import auc, grouped_auc, pooled_scores
 
 BOTH = ("metadacnn", "kernel-ridge")
 
@@ -51,13 +54,44 @@ def test_a_prediction_uses_no_later_exchange_of_its_user(tmp_path):
     assert not np.allclose(before[20:36], after[20:36], atol=1e-2)
 
 
-@pytest.mark.parametrize("support", ["balanced", "first"])
-def test_shuffled_labels_score_chance(tmp_path, support):
+def test_shuffled_labels_score_chance(tmp_path):
     corpus = demo_corpus(24, 60)
     shuffled = np.random.default_rng(0).permuted(corpus.rating.reshape(24, 60), axis=1).ravel()
-    task = small_task(replace(corpus, rating=shuffled), BOTH, steps=8, support=support, observers=0)
+    task = small_task(replace(corpus, rating=shuffled), BOTH, steps=8, observers=0)
     for found in findings(task, tmp_path).summary["methods"].values():
         assert abs(found["score"] - 0.5) < 0.06
+
+
+@pytest.mark.parametrize("space", ["paper", "tuned", "extended", "demo"])
+def test_no_built_in_space_lets_labels_choose_the_held_out_support(space):
+    query = small_task(space=space).cohort.query.reshape(10, 36)
+    assert (query == (np.arange(36) >= 10)).all()
+
+
+def test_the_inner_folds_choose_whether_earlier_rows_and_the_support_count(tmp_path):
+    rng = np.random.default_rng(0)
+
+    def blend(name, mood, level):
+        corpus = demo_corpus(12, 80, widths={"audio": 1})
+        corpus.inputs.iloc[:, 0] = mood + rng.normal(size=960)
+        rating = np.where(mood + level + 0.3 * rng.normal(size=960) > 0, 6.0, 2.0)
+        findings(small_task(replace(corpus, rating=rating), observers=0), tmp_path / name, 1)
+        return json.loads((tmp_path / name / "model" / "model.json").read_text())["blend"]
+
+    fleeting = blend("a", rng.normal(size=960), 0)
+    lasting = blend("b", np.repeat(rng.normal(size=96), 10), 0)
+    personal = blend("c", rng.normal(size=960), np.repeat(1.5 * rng.normal(size=12), 80))
+    assert (fleeting["history"], lasting["history"]) == (0, 2)
+    assert fleeting["personal"] <= 1 < 4 <= personal["personal"]
+
+
+def test_the_untuned_score_is_there_when_trial_0_wins(tmp_path):
+    task = small_task(top=1)
+    for name in ("gamma", "ridge"):
+        task.space.methods["kernel-ridge"][name] = Parameter(range=(40, 50), published=0.5)
+    found = findings(task, tmp_path).summary["methods"]["kernel-ridge"]
+    assert found["selected"] == [{"gamma": 0.5, "ridge": 0.5}] * 2
+    assert found["untuned"]["score"] == found["score"]
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -67,14 +101,20 @@ def test_every_method_learns_the_planted_signal(method):
     assert task.evaluate(Search(method, "all"), [config], [], "cpu")[0].score > 0.65
 
 
-def test_kernel_ridge_on_landmarks_is_near_the_exact_fit(monkeypatch):
-    task, configs = small_task(demo_corpus(20, 60)), [{"gamma": 0.3, "ridge": 2}]
-    (exact,) = task.evaluate(Search("kernel-ridge", "all"), configs, [], "cpu")
-    monkeypatch.setattr(kernel_ridge, "EXACT_ROWS", 300)
-    monkeypatch.setattr(kernel_ridge, "LANDMARKS", 200)
-    (near,) = task.evaluate(Search("kernel-ridge", "all"), configs, [], "cpu")
-    assert 0.95 < np.corrcoef(exact.predictions[0], near.predictions[0])[0, 1] < 0.9999
-    assert near.score == pytest.approx(exact.score, abs=0.01)
+@pytest.mark.parametrize("features", [2, 48])
+def test_kernel_ridge_is_near_the_textbook_fit(features, monkeypatch):
+    monkeypatch.setattr(kernel_ridge, "ROWS_AT_ONCE", 100)
+    rng = np.random.default_rng(0)
+    x, user = rng.normal(size=(900, features)).astype("f4"), np.arange(600) // 40
+    target = 0.5 + 0.2 * np.sin(2 * x[:600, 0]) + 0.1 * x[:600, 1] + 0.1 * rng.normal(size=15)[user]
+    people = [Person(x[:600][user == k], np.zeros(40), target[user == k], []) for k in range(15)]
+    method, member = METHODS["kernel-ridge"], Member({"gamma": 0.5, "ridge": 1}, 0)
+    ((_, state),) = method.fit(build_pool(people, rng), [member], 0, "cpu")
+
+    kernel = metrics.pairwise.rbf_kernel(x, x[:600], gamma=0.5 / features)
+    offsets = user[:, None] == user
+    exact = kernel[600:] @ np.linalg.solve(kernel[:600] + offsets + np.eye(600), target - 0.5)
+    assert np.corrcoef(exact, method.score(state, torch.tensor(x[600:]))[0])[0, 1] > 0.98
 
 
 def test_a_diverged_configuration_fails_alone():
@@ -169,6 +209,10 @@ def test_scores_equal_scikit_learns(seed):
     label, p = rng.permutation(40) < 15, rng.integers(0, 9, 40) / 8
     pooled = pooled_scores(p, label, np.zeros(40, int))
     assert auc(p, label) == pytest.approx(metrics.roc_auc_score(label, p)) == pooled["pooled_auc"]
+    group = rng.permutation(40) % 2
+    assert grouped_auc(p, label, group).tolist() == pytest.approx(
+        [metrics.roc_auc_score(label[group == k], p[group == k]) for k in (0, 1)]
+    )
     assert pooled["balanced_accuracy"] == pytest.approx(
         metrics.balanced_accuracy_score(label, p >= 0.5)
     )

@@ -1,4 +1,5 @@
 import html
+import io
 import shutil
 import subprocess
 from dataclasses import replace
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rich.console import Console
 from studies import drive, small_task
 
 from analysis import store
@@ -17,9 +19,11 @@ from analysis.sentiment_tables import in_words
 from analysis.statistics import correlations, holm, mean_interval, paired_tests
 from analysis.tables import Table
 from trainables.ablations import variants
+from trainables.closing import print_closing
 from trainables.errors import StudyError
 from trainables.request import Request
 from trainables.sentiment.demo import demo_corpus
+from trainables.sentiment.setup import prepare
 
 AWKWARD = "<b>&a_b%|'q\"$x^{$"
 CHANGES = [{}, {"modalities": "audio"}, {"personal": 0}, {"support_size": 4}]
@@ -92,6 +96,7 @@ def test_studies_are_paired_only_on_the_same_data_folds_and_protocol(stored, rep
 def test_names_stay_text(report):
     page, folder = report
     assert "<b>" not in page
+    assert "inflated" not in page
     assert f"={AWKWARD}-001" in html.unescape(page)
     assert 'src="http' not in page
     assert sorted(pd.read_csv(folder / "users.csv")["user"])[0] == f"'={AWKWARD}-001"
@@ -126,7 +131,7 @@ def test_ablations_change_one_thing_each():
         "modalities=audio",
         "modalities=linguistic",
         "modalities=video",
-        "support=first",
+        "support=balanced",
         "support_size=2",
         "support_size=6",
         "support_size=20",
@@ -138,6 +143,49 @@ def test_ablations_change_one_thing_each():
         "top=1",
     ]
     assert found[0][1].overrides == {"a": 1, "modalities": "audio"}
+
+
+def test_the_ablation_of_adaptation_and_a_setting_leave_an_own_methods_arguments_alone(
+    tmp_path, monkeypatch
+):
+    (tmp_path / "mine.py").write_text(
+        "class M:\n    space = {'alpha': 2, 'threshold': 0.5}\n"
+        "    def __init__(self, alpha, threshold): ...\n    fit = predict = print\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    request = Request(
+        "demo", methods="metadacnn,mine:M", ablate="adaptation", overrides={"threshold": 4}
+    )
+    ((_, variant),) = variants(prepare(request), request)
+    task = prepare(variant)
+    own = {name: p.value for name, p in task.space.methods["mine:M"].items()}
+    assert own == {"alpha": 2, "threshold": 0.5}
+    assert (task.space.methods["metadacnn"]["alpha"].value, task.cohort.threshold) == (0, 4)
+
+    alone = replace(request, methods="mine:M", overrides={"mine:M.threshold": "0.1"})
+    assert prepare(alone).space.methods["mine:M"]["threshold"].value == 0.1
+    assert variants(prepare(alone), alone) == []
+
+
+def test_every_score_from_balanced_support_is_marked_as_inflated(tmp_path):
+    uri, task = f"sqlite:///{tmp_path}/mlflow.db", small_task(support="balanced")
+    summary = drive(task, tmp_path, uri, support="balanced").summary
+    found = summary["methods"]["kernel-ridge"]
+    assert summary["inflated"] is found["inflated"] is found["untuned"]["inflated"] is True
+    console = Console(record=True, width=200, quiet=False, file=io.StringIO())
+    print_closing(console, summary)
+    assert "kernel-ridge (inflated)" in console.export_text()
+    (study,) = store.load_studies(uri)
+    runs = study.client.search_runs([study.run.info.experiment_id])
+    assert {run.data.tags["inflated"] for run in runs} == {"true"}
+    assert store.INFLATED in html.unescape(write_report(uri, tmp_path).read_text())
+    for table in (tmp_path / "report").glob("*.csv"):
+        assert set(pd.read_csv(table)["note"]) == {"inflated"}
+
+
+def test_a_difference_for_one_user_lies_within_its_interval():
+    test = paired_tests({("a", "b"): pd.Series([-0.3])}).iloc[0]
+    assert (test["low"], test["high"], test["supported"]) == (-1, 1, False)
 
 
 def test_holm_and_a_paired_test_by_hand():

@@ -1,4 +1,5 @@
 import json
+import os
 import random
 
 import numpy as np
@@ -8,6 +9,7 @@ from studies import complete, open_schedule, small_task
 
 from search_spaces import Parameter
 from trainables.errors import StudyError
+from trainables.files import write_json
 from trainables.search.folder import default_path, locked
 from trainables.search.jobs import Pack
 from trainables.search.task import Outcome, Search
@@ -41,6 +43,39 @@ def test_kills_torn_lines_and_any_order_of_results_give_the_same_study(tmp_path,
         journal = tmp_path / "optuna.journal"
         journal.write_bytes(journal.read_bytes()[: -rng.randrange(1, 200)])
     assert record(complete(task, tmp_path, 10)) == undisturbed
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[: len(b) // 2], lambda b: b"", lambda b: b[:200] + bytes(50) + b[250:]]
+)
+def test_torn_arrays_and_a_torn_line_in_mid_journal_are_redone(tmp_path, undisturbed, damage):
+    complete(small_task(), tmp_path, 10)
+    arrays = tmp_path / "arrays"
+    for file in (*arrays.glob("*fold-1/refit*"), arrays / "kernel-ridge-fold-2" / "7.npz"):
+        file.write_bytes(damage(file.read_bytes()))
+    assert open_schedule(small_task(), tmp_path, 10).counts() == (27, 30, 1, 3)
+    assert record(complete(small_task(), tmp_path, 10)) == undisturbed
+
+    lines = (tmp_path / "optuna.journal").read_bytes().split(b"\n")
+    lines[25] = damage(lines[25])
+    (tmp_path / "optuna.journal").write_bytes(b"\n".join(lines))
+    assert record(complete(small_task(), tmp_path, 10)) == undisturbed
+
+
+def test_a_file_is_on_the_disk_before_it_takes_its_name(tmp_path, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda fd: synced.append((os.fstat(fd).st_ino, path.exists())))
+    write_json(path := tmp_path / "a.json", {})
+    assert synced == [(path.stat().st_ino, False), (tmp_path.stat().st_ino, True)]
+
+
+def test_a_score_that_is_no_number_fails_its_trial():
+    class Flat:
+        def evaluate(self, search, configs, earlier, device):
+            return [Outcome("complete", np.nan, {50: 0.1, 100: np.nan})]
+
+    (trial,) = Pack(Search("m", "f"), 0, [{}], []).run(Flat(), "cpu")
+    assert (trial.outcome.state, trial.outcome.curve) == ("failed", {50: 0.1})
 
 
 def test_extending_a_study_gives_the_larger_study(tmp_path, undisturbed):
@@ -82,7 +117,7 @@ def test_a_study_in_which_every_trial_fails_says_why(tmp_path):
     ("change", "named"),
     [
         ({"seed": 1}, "seed was 0, and is now 1"),
-        ({"support": "first"}, "setting support was balanced, and is now first"),
+        ({"support": "balanced"}, "setting support was first, and is now balanced"),
         ({"ridge": 2}, "method kernel-ridge ridge value was None, and is now 2"),
         ({"methods": ["kernel-ridge", "svc"]}, "method svc was added"),
         ({"corpus": demo_corpus(10, 36, seed=1)}, "labels was"),

@@ -1,3 +1,5 @@
+import unicodedata
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,9 +9,11 @@ from hypothesis import strategies as st
 from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
-from studies import complete, findings, open_schedule
+from studies import complete, drive, findings, open_schedule
 
 from search_spaces import Parameter, load_space
+from trainables.errors import StudyError
+from trainables.intimacy import trainer
 from trainables.intimacy.augmentation import MINT_EDGES, RATIOS, join_translations
 from trainables.intimacy.corpus import Columns, read_texts, read_translations
 from trainables.intimacy.demo import demo_texts
@@ -20,15 +24,17 @@ from trainables.intimacy.splits import hold_out, split_after_augmenting, validat
 from trainables.intimacy.trainer import PROBE_PENALTIES
 from trainables.models import load_model
 from trainables.request import Request
+from trainables.search.waves import propose
+from trainables.twins import twin_groups
 
 TRAIN, TEST, TRANSLATIONS = demo_texts(160)
 EVERYTHING = dict.fromkeys(RATIOS, 99)
 
 
-def text_task(translations=TRANSLATIONS, test=TEST, **overrides):
+def text_task(translations=TRANSLATIONS, test=TEST, train=TRAIN, **overrides):
     overrides = {"experiments": "none"} | overrides
     space = load_space("intimacy", "demo", settings=Settings.model_fields, overrides=overrides)
-    data = Data("t", Columns(), TRAIN, test, "test.csv", translations, MINT_EDGES)
+    data = Data("t", Columns(), train, test, "test.csv", translations, MINT_EDGES)
     return build_task(data, space, Settings.parse(space.settings), 0)
 
 
@@ -55,6 +61,59 @@ def test_nothing_made_from_a_validation_or_test_text_is_trained_on(scheme, seed)
             assert not set(rows.language[trained]) & set(held_out)
     if scheme.endswith("fold"):
         assert sorted(np.concatenate([s.scored for s in splits])) == sorted(whole.originals)
+
+
+RETYPED = {
+    "letter case": str.upper,
+    "another Unicode form": lambda text: unicodedata.normalize("NFD", text),
+    "punctuation": lambda text: f'"{text}"!!',
+    "a retweet with a link": lambda text: f"RT @someone: {text} https://example.org/{len(text)}",
+    "a word more": lambda text: f"{text} really",
+    "a word changed": lambda text: f"{text.rpartition(' ')[0]} ok",
+}
+
+
+@pytest.mark.parametrize("change", RETYPED)
+def test_a_near_copy_of_a_test_text_is_not_trained_on(change):
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"é{word}" for word in rng.integers(900, size=10)) for _ in range(150)]
+    train = pd.DataFrame({"text": texts, "label": rng.random(150), "language": "English"})
+    train = pd.concat([train, train.assign(text=train["text"].map(RETYPED[change]))])
+    task = text_task(train=train, test=None)
+    assert (len(task.test), len(task.training)) == (60, 240)
+    assert not set(task.test % 150) & set(task.training % 150)
+
+
+def test_texts_that_only_share_a_template_are_no_copies():
+    template = "on the whole I must say that I found number {} to be quite all right"
+    assert len(set(twin_groups([template.format(k) for k in range(100)]))) == 100
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ({"test": TEST[:2]}, "too few test texts: 2"),
+        ({"test": TRAIN}, "the test set repeats the training texts"),
+        ({"train": TRAIN.assign(label=1.0 * (TRAIN.index < 2))}, "the rare labels are too few"),
+    ],
+)
+def test_a_study_that_could_give_no_correlation_is_refused_before_training(data, message):
+    with pytest.raises(StudyError, match=message):
+        text_task(**data)
+
+
+def test_set_trials_extends_a_text_study(tmp_path):
+    for trials in (1, 2):
+        request = Request("demo-text", overrides={"trials": str(trials)})
+        task, uri = text_task(epochs=1, trials=trials), f"sqlite:///{tmp_path}/mlflow.db"
+        assert len(drive(task, tmp_path / "s", uri, request=request).tables["trials"]) == trials
+
+
+def test_a_rate_of_0_is_a_float_as_cudas_adam_needs():
+    task = text_task(encoder_lr=0)
+    config = propose(task.space.methods[METHOD], [], 2, "seed")[1]
+    groups = trainer._optimiser(task.workbench.new_model(0, "cpu"), config, "cpu").param_groups
+    assert all(group["lr"].is_floating_point() for group in groups)
 
 
 def test_the_papers_order_does_leak():

@@ -9,6 +9,7 @@ from trainables.errors import StudyError
 from trainables.request import Request
 from trainables.search.task import Task
 from trainables.sentiment.hazumi_source import RELEASES
+from trainables.sentiment.methods import METHODS
 from trainables.sentiment.settings import Settings
 from trainables.sentiment.task import SentimentTask
 
@@ -30,7 +31,7 @@ def variants(task: Task, request: Request) -> list[tuple[str, Request]]:
         "support-size": [
             ("support_size", n) for n in SUPPORT_SIZES if n != task.cohort.settings.support_size
         ],
-        "adaptation": [("alpha", 0)] * any("alpha" in p for p in task.space.methods.values()),
+        "adaptation": _no_adaptation(task),
         "additions": list(_additions(task)),
     }
     check_names(request.ablate, ["all", *changes], "ablation")
@@ -45,6 +46,14 @@ def variants(task: Task, request: Request) -> list[tuple[str, Request]]:
 def _modalities(task: SentimentTask) -> list[tuple[str, Any]]:
     modalities = sorted({block.modality for block in task.cohort.blocks})
     return [("modalities", modality) for modality in modalities if len(modalities) > 1]
+
+
+def _no_adaptation(task: SentimentTask) -> list[tuple[str, Any]]:
+    """α is the rate of adaptation in the built-in methods. In a user's own, it may be anything."""
+    having = {method for method, parameters in task.space.methods.items() if "alpha" in parameters}
+    if not having & METHODS.keys():
+        return []
+    return [("alpha" if task.methods.keys() <= METHODS.keys() else "built-in.alpha", 0)]
 
 
 def _additions(task: SentimentTask) -> Iterator[tuple[str, Any]]:

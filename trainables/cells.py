@@ -1,5 +1,7 @@
 """What a table's text cells mean. Work is done on all columns at once, so width costs little."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,13 @@ from trainables.errors import StudyError
 
 MISSING = ["", "na", "n/a", "nan", "null", "none", "#n/a", "-", "?", "."]
 NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
-WITH_COMMA = r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?"
+COMMA_NUMBER = NUMBER.replace(r"\.", ",")
+DOT_OR_THOUSANDS = r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}"
+GROUPED_BY_COMMAS = r"[+-]?[1-9][0-9]{0,2}((,[0-9]{3})*|(,[0-9]{2})+),[0-9]{3}(\.[0-9]*)?"
+GROUPED_BY_POINTS = r"[+-]?[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]*)?"
+SPACE, CURRENCY = "[ \u00a0\u202f]", "[$€£¥￥₹₩₽円]"
+GROUPED_BY_SPACES = f"[+-]?[1-9][0-9]{{0,2}}(({SPACE}|['’])[0-9]{{3}})+([.,][0-9]*)?"
+UNIT = f"^([+-]?){CURRENCY}{SPACE}?|{SPACE}?({CURRENCY}|%)$"
 
 
 def end_to_end(table: pd.DataFrame) -> pd.Series:
@@ -27,36 +35,116 @@ def is_missing(cells: pd.Series) -> pd.Series:
     return cells.str.lower().isin(MISSING)
 
 
-def as_numbers(table: pd.DataFrame, path: Path) -> tuple[pd.DataFrame, np.ndarray]:
-    """NaN where a cell is missing or no number, and a mask of the latter.
+def as_numbers(
+    table: pd.DataFrame, path: Path, columns: Sequence[str] | None = None
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The `columns` as numbers, with NaN for a missing cell or a word, and a mask of the words.
 
-    A column may use decimal commas.
+    They may have decimal commas, thousands separators, a currency or a percent sign. Where a column
+    does not show what its commas and points mean, the rest of the table may.
     """
-    cells = end_to_end(table)
+    chosen = table if columns is None else table[list(columns)]
+    cells = end_to_end(chosen)
     plain = cells.str.fullmatch(NUMBER)
-    if cells[~plain].str.fullmatch(WITH_COMMA).any():
-        commas = cells.str.fullmatch(WITH_COMMA)
-        _check_commas(table, cells, laid_out(commas, table), path)
-        cells, plain = cells.str.replace(",", "."), plain | commas
-    values = cells.where(plain).astype("float64[pyarrow]").to_numpy(float, True, np.nan)
-    wrong = ~np.isfinite(values)
-    values[wrong] = np.nan
-    wrong[wrong] = ~is_missing(cells[wrong])
-    return pd.DataFrame(laid_out(values, table), table.index, table.columns), laid_out(wrong, table)
+    values = _floats(cells.where(plain))
+    decorated = np.zeros(len(cells), bool)
+    decorated[~plain] = cells[~plain].str.contains("[0-9]")
+    doubtful = laid_out(cells.str.fullmatch(DOT_OR_THOUSANDS), chosen).sum(0)
+    points = laid_out(cells.str.contains(".", regex=False), chosen).sum(0)
+    formatted = laid_out(decorated, chosen).any(0) | ((doubtful == points) & (points > 0))
+    found = laid_out(values, chosen)
+    if formatted.any():
+        found[:, formatted] = _formatted_numbers(chosen.loc[:, formatted], table, path)
+    found[~np.isfinite(found)] = np.nan
+    empty = np.isnan(found).ravel(order="F")
+    wrong = np.zeros(len(cells), bool)
+    wrong[empty] = ~is_missing(cells[empty])
+    return pd.DataFrame(found, chosen.index, chosen.columns), laid_out(wrong, chosen)
 
 
-def _check_commas(table: pd.DataFrame, cells: pd.Series, commas: np.ndarray, path: Path) -> None:
-    thousands = laid_out(cells.str.fullmatch(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}"), table)
-    points = laid_out(cells.str.contains(r"[0-9]\.[0-9]"), table)
-    unclear = (thousands == commas).all(0) | points.any(0)
-    cause = "its comma may mark decimals or thousands; save plain numbers, as 1234.5"
-    _refuse_any(path, table, commas & unclear, cause)
+@dataclass(frozen=True)
+class _Readings:
+    """Each cell as a number under both conventions, in the table's shape. NaN where it is none."""
+
+    with_point: np.ndarray  # as in 1,234.5
+    with_comma: np.ndarray  # as in 1.234,5
+    has_comma: np.ndarray
+    has_point: np.ndarray
+    percent: np.ndarray
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> "_Readings":
+        cells = end_to_end(table).str.replace("−", "-")
+        cells = cells.str.replace(f"^\\((.*{CURRENCY}.*|.*[.,].*)\\)$", r"-\1", regex=True)
+        bare = cells.str.replace(UNIT, r"\1", regex=True)
+        spaced = bare.str.fullmatch(GROUPED_BY_SPACES)
+        bare = bare.mask(spaced, bare[spaced].str.replace("[^-0-9.,]", "", regex=True))
+        with_point = bare.where(bare.str.fullmatch(f"({NUMBER})|({GROUPED_BY_COMMAS})"))
+        with_comma = bare.where(bare.str.fullmatch(f"({COMMA_NUMBER})|({GROUPED_BY_POINTS})"))
+        found = (
+            _floats(with_point.str.replace(",", "")),
+            _floats(with_comma.str.replace(".", "").str.replace(",", ".")),
+            bare.str.contains(",", regex=False),
+            bare.str.contains(".", regex=False),
+            cells.str.endswith("%"),
+        )
+        return cls(*(laid_out(flat, table) for flat in found))
+
+    @property
+    def needs_point(self) -> np.ndarray:
+        return np.asarray(np.isnan(self.with_comma) & ~np.isnan(self.with_point))
+
+    @property
+    def needs_comma(self) -> np.ndarray:
+        return np.asarray(np.isnan(self.with_point) & ~np.isnan(self.with_comma))
+
+    @property
+    def two_ways(self) -> np.ndarray:
+        """Cells such as 1,234 and 1.234."""
+        both = np.isfinite(self.with_point) & np.isfinite(self.with_comma)
+        return np.asarray(both & (self.with_point != self.with_comma))
 
 
-def numbers(table: pd.DataFrame, path: Path, required: bool = False) -> pd.DataFrame:
+def _formatted_numbers(columns: pd.DataFrame, table: pd.DataFrame, path: Path) -> np.ndarray:
+    read = _Readings.of(columns)
+    point, comma = read.needs_point.any(0), read.needs_comma.any(0)
+    unclear = read.needs_comma & point  # both marks in one column
+
+    # Among decimals that are never grouped, a lone 1,234 is as likely a slip.
+    unclear |= read.two_ways & read.has_comma & point & ~(read.needs_point & read.has_comma).any(0)
+    unclear |= read.two_ways & read.has_point & comma & ~(read.needs_comma & read.has_point).any(0)
+
+    if (undecided := read.two_ways.any(0) & ~point & ~comma).any():
+        around = _Readings.of(table)
+        points, commas = around.needs_point.any(), around.needs_comma.any()
+        if commas and not points:
+            comma = comma | undecided
+        elif commas or not points:
+            # With nothing to go by, 1.036 is a decimal, unless it stands beside the likes of 999.
+            hundreds = (~read.has_point & (np.abs(read.with_point) >= 100)).any(0)
+            unclear |= read.two_ways & undecided & (read.has_comma | hundreds | commas)
+
+    values = np.where(comma, read.with_comma, read.with_point)
+    either = ~np.isnan(read.with_point) | ~np.isnan(read.with_comma)
+    numeric = 2 * either.sum(0) > laid_out(~is_missing(end_to_end(columns)), columns).sum(0)
+    cause = "its comma or point may mark decimals or thousands; save plain numbers, as 1234.5"
+    _refuse_any(path, columns, unclear & numeric, cause)
+    bare = either & ~read.percent & (values != 0) & (read.percent & either).any(0)
+    _refuse_any(path, columns, bare & numeric, "others in its column have a percent sign")
+    return np.where(read.percent, values / 100, values)
+
+
+def _floats(cells: pd.Series) -> np.ndarray:
+    return np.asarray(cells.astype("float64[pyarrow]").to_numpy(float, True, np.nan))
+
+
+def numbers(
+    table: pd.DataFrame, path: Path, columns: Sequence[str], required: bool = False
+) -> pd.DataFrame:
     """Refuses a cell that is no number and, if `required`, a missing one."""
-    values, wrong = as_numbers(table, path)
-    _refuse_any(path, table, values.isna().to_numpy() if required else wrong, "a number is needed")
+    values, wrong = as_numbers(table, path, columns)
+    wrong = values.isna().to_numpy() if required else wrong
+    _refuse_any(path, table[list(columns)], wrong, "a number is needed")
     return values
 
 
@@ -78,3 +166,9 @@ def refusal(path: Path, cells: pd.Series, cause: str) -> StudyError:
     return StudyError(
         f"{path}, row {cells.index[0]} after the header, column {cells.name} is {value}: {cause}"
     )
+
+
+def some(names: Sequence[object], most: int = 15) -> str:
+    """A list for a message, cut short if it is long."""
+    listed = ", ".join(str(name) for name in names[:most])
+    return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table
 
 from analysis.published import MINT_TEST
+from analysis.store import INFLATED
 from analysis.tables import with_interval
 
 
@@ -16,6 +17,7 @@ def print_closing(console: Console, summary: Mapping[str, Any]) -> None:
     table = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), pad_edge=False, show_edge=False)
     columns = {
         "held-out": lambda found: _score(found),
+        "new items": lambda found: _score(found.get("new_items")),
         "paper's config": lambda found: _score(found.get("untuned")),
         "published": lambda found: f"{found['published']:.3f}" if found.get("published") else "",
         "best inner": lambda found: f"{found['best_inner_score']:.3f}" if found["trials"] else "",
@@ -25,10 +27,16 @@ def print_closing(console: Console, summary: Mapping[str, Any]) -> None:
     for name in ("method", *shown):
         table.add_column(name, overflow="fold")
     for name, found in methods.items():
-        table.add_row(name, *(cell(found) for cell in shown.values()))
+        mark = " (inflated)" if summary.get("inflated") else ""
+        table.add_row(name + mark, *(cell(found) for cell in shown.values()))
     synthetic = " (synthetic data)" * summary["synthetic"]
-    console.print(f"\n{summary['dataset']}{synthetic}: {summary['metric']}, with 95% intervals")
+    metric = f"inflated {summary['metric']}" if summary.get("inflated") else summary["metric"]
+    console.print(f"\n{summary['dataset']}{synthetic}: {metric}, with 95% intervals")
     console.print(table, soft_wrap=False)
+    if summary.get("inflated"):
+        console.print(INFLATED)
+    if "new items" in shown:
+        console.print("held-out: new users, on items that others rated; new items: both are new")
     if "paper's config" in shown:
         console.print(
             "paper's config: trial 0, on these inputs (a first guess, if not in the paper)"

@@ -12,6 +12,10 @@ class StudyError(Exception):
     """Bad input or a missing resource. The message is the whole story: no traceback is shown."""
 
 
+class StudyWarning(UserWarning):
+    """Part of the input was not used, which the user may or may not have meant."""
+
+
 @contextmanager
 def short_errors() -> Iterator[None]:
     """End a command with one line, in place of a traceback, when the user can fix the cause."""

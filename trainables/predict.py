@@ -1,11 +1,15 @@
 """Score new rows with a model that a study exported. Starts no Ray."""
 
 import argparse
+import os
 import sys
+import warnings
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TextIO
 
 from trainables.errors import StudyError, short_errors
+from trainables.request import names
 
 
 def main() -> None:
@@ -22,24 +26,46 @@ def main() -> None:
         metavar="FILE",
         help="CSV of row (from 0) and prediction (default: print)",
     )
+    add(
+        "--method",
+        type=names,
+        action="extend",
+        default=[],
+        metavar="MODULE:CLASS,...",
+        help="your own methods in the model, which it may then import",
+    )
     options = command.parse_args()
 
     from trainables.files import replacing  # not before --help has answered
     from trainables.models import load_model
     from trainables.reading import read_chunks
 
+    warnings.formatwarning = lambda message, *where, **line: f"{message}\n"
     with short_errors(), ExitStack() as stack:
         sources = [path.resolve() for path in (options.input, options.support) if path]
         if options.out and options.out.resolve() in sources:
             raise StudyError(f"--out {options.out} would overwrite an input")
-        model, out, row = load_model(options.model), sys.stdout, 0
+        out: TextIO
         if options.out:
             out = stack.enter_context(stack.enter_context(replacing(options.out)).open("w"))
-        chunks = read_chunks(options.input, model.columns)
+        else:
+            out = stack.enter_context(_private_output())
+        model, row = load_model(options.model, options.method), 0
+        notes: list[str] = []
+        chunks = read_chunks(options.input, model.columns, notes)
         for predictions in model.predict(chunks, options.input, options.support):
             out.write("" if row else "row,prediction\n")
             out.writelines(f"{k},{value:.6g}\n" for k, value in enumerate(predictions, row))
             row += len(predictions)
+        for note in notes:
+            print(note, file=sys.stderr)
+
+
+def _private_output() -> TextIO:
+    """Standard output, for us alone. Whatever a method prints, even from C, goes to the errors."""
+    ours = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    return ours
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ import torch
 
 from trainables.errors import StudyError
 
+NO_CODE = {"trust_remote_code": False}  # a model's file names its encoder, and may be a stranger's
+
 
 def encoder_identity(encoder: str) -> str:
     """A model's name, or for a folder, its name and what is in it."""
@@ -42,10 +44,10 @@ def loading(name: str) -> Iterator[Any]:
 def load_encoder(name: str, layers: int | None, dtype: torch.dtype) -> tuple[Any, Any]:
     """The tokenizer, and the model up to its `layers`-th layer, or whole for None."""
     with loading(name) as transformers, torch.random.fork_rng(devices=[]):
-        config = transformers.AutoConfig.from_pretrained(name)
+        config = transformers.AutoConfig.from_pretrained(name, **NO_CODE)
         if layers and layers > config.num_hidden_layers:
             raise StudyError(f"{name} has {config.num_hidden_layers} layers, not {layers}")
         config.num_hidden_layers = layers or config.num_hidden_layers
         torch.default_generator.manual_seed(0)  # for a pooler that the checkpoint lacks
-        model = transformers.AutoModel.from_pretrained(name, config=config, dtype=dtype)
-        return transformers.AutoTokenizer.from_pretrained(name), model
+        model = transformers.AutoModel.from_pretrained(name, config=config, dtype=dtype, **NO_CODE)
+        return transformers.AutoTokenizer.from_pretrained(name, **NO_CODE), model

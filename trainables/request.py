@@ -17,8 +17,8 @@ BUILT_IN: dict[str, tuple[str, ...]] = {
     "hazumi1911": ("data",),
     "mint": ("data", "test"),
 }
-PER_USER_TABLE = ("test", "label", "user", "order", "fold", "text", "ignore")
-TEXT_TABLE = ("test", "label", "text", "language")
+PER_USER_TABLE = ("test", "label", "user", "order", "fold", "text", "ignore", "keep")
+TEXT_TABLE = ("test", "label", "text", "language", "keep")
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ class Request:
     text: Sequence[str] = ()
     language: str | None = None
     ignore: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    upload_rows: bool = False
 
     def __post_init__(self) -> None:
         if self.trials is not None and not 1 <= self.trials <= MOST_TRIALS:
@@ -55,7 +57,7 @@ class Request:
                 f"--gpus-per-trial must be 0, or from 0.01 to 1, not {self.gpus_per_trial:g}: "
                 "a trial runs on one card"
             )
-        for name in ("methods", "ablate", "text", "ignore"):
+        for name in ("methods", "ablate", "text", "ignore", "keep"):
             if isinstance(value := getattr(self, name), str):
                 object.__setattr__(self, name, names(value))
         if self.dataset.lower() in BUILT_IN:
@@ -74,6 +76,14 @@ class Request:
                 kind = "a per-user study" if self.user else "a study without --user"
                 kind = self.dataset if self.dataset in BUILT_IN else kind
                 raise StudyError(f"--{name} does not apply to {kind}")
+
+    @property
+    def name(self) -> str:
+        """The data set's. A file never takes a built-in one's name, nor so its published scores."""
+        path = Path(self.dataset)
+        if self.dataset not in BUILT_IN and path.name.lower() in BUILT_IN:
+            return f"{path.name} (file)"
+        return path.name if path.stem.lower() in BUILT_IN else path.stem
 
     @property
     def is_text(self) -> bool:

@@ -15,6 +15,7 @@ from analysis.page import write_report
 from analysis.store import database_file, resolve_uri
 from trainables.ablations import variants
 from trainables.closing import print_closing
+from trainables.passwords import without_password
 from trainables.request import Request
 from trainables.search.cluster import connected
 from trainables.search.folder import default_path
@@ -63,7 +64,8 @@ def run_study(dataset: str, *, quiet: bool = False, **options: Any) -> Results:
     print_closing(console, finished.summary)
     if all(runs):
         console.print(f"Report: {write_report(uri, out, [run for run in runs if run])}")
-    console.print(f"Model:  {out / 'model'}\nTrials: {_how_to_browse(uri, finished.page)}")
+    console.print(f"Model:  {out / 'model'}")
+    console.print(f"Trials: {_how_to_browse(without_password(uri, uri), finished.page)}")
     scores = pd.DataFrame.from_dict(finished.summary["methods"], orient="index")
     return Results(scores, finished.tables, finished.summary, out, finished.run_id)
 

@@ -30,7 +30,7 @@ def parser() -> argparse.ArgumentParser:
         metavar="NAME=VALUE",
         type=assignment,
         action="append",
-        help="fix a hyperparameter or a study-level setting; may be repeated",
+        help="fix a hyperparameter (METHOD.NAME in one method) or a setting; may be repeated",
     )
     add(
         "--ablate",
@@ -54,6 +54,11 @@ def parser() -> argparse.ArgumentParser:
         metavar="SECONDS",
         help="with no worker, before giving up (default: 900)",
     )
+    add(
+        "--upload-rows",
+        action="store_true",
+        help="send the model to an MLflow server even if it holds training rows",
+    )
     add("--test", metavar="FILE", help="a labelled table to score once, after everything is chosen")
     add = command.add_argument_group(
         "columns of your own CSV, TSV, xlsx or Parquet file"
@@ -61,9 +66,10 @@ def parser() -> argparse.ArgumentParser:
     add("--label", metavar="COL", help="what to predict")
     add("--user", metavar="COL", help="who gave the label; without it, the study is of text alone")
     add("--text", metavar="COL,...", **listed, help="text to embed, or to fine-tune on")
-    add("--order", metavar="COL", help="a number or an ISO date (default: the file's order)")
+    add("--order", metavar="COL", help="a number, a date or a time (default: a seeded shuffle)")
     add("--fold", metavar="COL", help="each user's outer fold (default: drawn by --seed)")
     add("--ignore", metavar="COL,...", **listed, help="columns that are no features")
+    add("--keep", metavar="COL,...", **listed, help="columns to use as they are, past any check")
     add("--language", metavar="COL", help="in a text study, each text's language")
     return command
 

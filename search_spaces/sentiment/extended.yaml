@@ -12,8 +12,8 @@ settings:
   target: rating
   observers: 0.4
   sister: true
-  history: 1
-  personal: 4
+  history: auto
+  personal: auto
   top: 3
   models: 6
 methods:

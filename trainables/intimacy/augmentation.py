@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trainables.twins import twin_groups
+
 # A band starts at its edge. The paper's bands overlap, and its top one is "above 3.7".
 MINT_EDGES = (1.4, 1.8, 2.6, 3.0, 3.4, 3.7001)
 BANDS = len(MINT_EDGES) + 1
@@ -24,6 +26,7 @@ class Rows:
     """Training originals, any test file's, then translations. Each array has an entry a row."""
 
     text: np.ndarray  # a number for each distinct text, so repeats share one
+    twin: np.ndarray  # a number that a text shares with its near copies too
     source: np.ndarray  # the original's row; an original is its own source
     label: np.ndarray
     language: np.ndarray
@@ -77,6 +80,5 @@ def join_translations(
     ratio[: len(corpus)] = -1
     order = np.random.default_rng(seed).permutation(len(rows))
     language = rows["language"].to_numpy(str)
-    return Rows(text, rows["source"].to_numpy(int), label, language, band, ratio, order), list(
-        distinct
-    )
+    twin, source = twin_groups(list(distinct))[text], rows["source"].to_numpy(int)
+    return Rows(text, twin, source, label, language, band, ratio, order), list(distinct)

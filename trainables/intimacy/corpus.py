@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pandas as pd
 from analysis.tables import undo_spreadsheet_guard
 from trainables.cells import filled, numbers
 from trainables.errors import StudyError
+from trainables.label_checks import refuse_codes, without_totals
 from trainables.reading import key, read_table
 
 TRANSLATION_COLUMNS = ["text", "target_language", "translation"]
@@ -30,13 +32,17 @@ def clean(text: str) -> str:
     return " ".join(re.sub(r"&#?\w+;", lambda found: html.unescape(found[0]), text).split())
 
 
-def read_texts(path: Path, columns: Columns) -> pd.DataFrame:
-    """Columns text, label and language."""
-    table = read_table(path, [name for name in vars(columns).values() if name])
+def read_texts(
+    path: Path, columns: Columns, keep: Sequence[str] = (), notes: list[str] | None = None
+) -> pd.DataFrame:
+    """Columns text, label and language. What the user should know is added to `notes`."""
+    notes, label = [] if notes is None else notes, key(columns.label)
+    table = read_table(path, [name for name in vars(columns).values() if name], notes)
+    table = without_totals(table, key(columns.text), label, path, notes, texts=True)
     texts = pd.DataFrame(
         {
             "text": filled(table[key(columns.text)], path).map(clean),
-            "label": numbers(table[[key(columns.label)]], path, required=True).iloc[:, 0],
+            "label": numbers(table, path, [label], required=True)[label],
             "language": filled(table[key(columns.language)], path).str.title()
             if columns.language
             else ONE_LANGUAGE,
@@ -46,12 +52,14 @@ def read_texts(path: Path, columns: Columns) -> pd.DataFrame:
         raise StudyError(
             f"{path}: every {columns.label} is the same, so nothing correlates with it"
         )
+    if label not in map(key, keep):
+        refuse_codes(texts["label"].rename(label), path)
     return texts.reset_index(drop=True)
 
 
-def read_translations(path: Path) -> pd.DataFrame:
+def read_translations(path: Path, notes: list[str] | None = None) -> pd.DataFrame:
     """One row for each text and target language. A row with no translation yet is left out."""
-    table = read_table(path, TRANSLATION_COLUMNS)[TRANSLATION_COLUMNS]
+    table = read_table(path, TRANSLATION_COLUMNS, notes)[TRANSLATION_COLUMNS]
     table = table[table["translation"] != ""]
     table = table.map(lambda cell: clean(undo_spreadsheet_guard(cell)))
     table["target_language"] = filled(table["target_language"], path).str.title()

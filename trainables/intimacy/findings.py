@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.statistics import correlations
+from trainables.errors import StudyError
 from trainables.intimacy.model import export
 from trainables.intimacy.splits import hold_out
 from trainables.model_files import below
@@ -31,6 +32,11 @@ def conclude(task: "IntimacyTask", refits: Mapping[Search, Refit], model: Path) 
             "prediction": np.mean(list(below(refit.arrays, "test").values()), 0),
         }
     )
+    if predictions["prediction"].nunique() < 2:
+        raise StudyError(
+            "the final model gives every test text the same prediction, so there is no correlation "
+            "to report. Check that the encoder knows the texts' words, or lower its rates."
+        )
     scores = correlations(predictions, languages)
     overall = scores.iloc[0]
     found: dict[str, Any] = {

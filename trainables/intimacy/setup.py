@@ -1,7 +1,7 @@
 """From what the user asked for to a text task that is ready to run."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import pandas as pd
 from search_spaces import Parameter, Space, check_names, load_space
 from trainables.errors import StudyError
 from trainables.files import table_digest
-from trainables.intimacy.augmentation import MINT_EDGES, RATIOS, edges_of, join_translations
+from trainables.intimacy.augmentation import MINT_EDGES, RATIOS, Rows, edges_of, join_translations
 from trainables.intimacy.checkpoint import load_checkpoint, tokenize, workbench_for
 from trainables.intimacy.corpus import (
     TRANSLATION_COLUMNS,
@@ -22,7 +22,7 @@ from trainables.intimacy.corpus import (
 )
 from trainables.intimacy.demo import demo_checkpoint, demo_texts
 from trainables.intimacy.experiments import Experiment, experiments
-from trainables.intimacy.findings import METHOD
+from trainables.intimacy.findings import METHOD, SEARCH
 from trainables.intimacy.settings import Settings
 from trainables.intimacy.splits import grouped_folds, hold_out
 from trainables.intimacy.task import IntimacyTask
@@ -30,7 +30,8 @@ from trainables.pretrained import encoder_identity
 from trainables.request import Request
 from trainables.search.task import derive
 
-FEWEST_TEXTS = 100
+FEWEST_TEXTS, FEWEST_TEST_TEXTS = 100, 20
+FEWEST_UNUSUAL = 3  # labels other than the commonest, in a set that is scored
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Data:
     test_name: str | None
     translations: pd.DataFrame
     edges: tuple[float, ...] | None
+    notes: list[str] = field(default_factory=list)  # on how the files were read
 
 
 def prepare(request: Request, has_gpu: Callable[[], bool]) -> IntimacyTask:
@@ -57,7 +59,7 @@ def prepare(request: Request, has_gpu: Callable[[], bool]) -> IntimacyTask:
     if not demo:
         table = Path(settings.translations or path.with_name("translations.csv"))
         if settings.translations or table.exists():
-            data = replace(data, translations=read_translations(table))
+            data = replace(data, translations=read_translations(table, data.notes))
     return build_task(data, space, settings, request.seed, synthetic=demo)
 
 
@@ -77,17 +79,17 @@ def _read(request: Request) -> tuple[Path, Data]:
         if len(request.text) != 1 or not request.label:
             raise StudyError("a text study needs --label and one --text column")
         path, edges = Path(request.dataset), None
-        name, columns = path.stem, Columns(request.text[0], request.label, request.language)
-    train, tested = read_texts(path, columns), read_texts(test, columns) if test else None
+        name, columns = request.name, Columns(request.text[0], request.label, request.language)
+    notes: list[str] = []
+    train = read_texts(path, columns, request.keep, notes)
+    tested = read_texts(test, columns, request.keep, notes) if test else None
     none = pd.DataFrame(columns=TRANSLATION_COLUMNS, dtype="str")
-    return path, Data(name, columns, train, tested, test.name if test else None, none, edges)
+    return path, Data(name, columns, train, tested, test.name if test else None, none, edges, notes)
 
 
 def build_task(
     data: Data, space: Space, settings: Settings, seed: int, synthetic: bool = False
 ) -> IntimacyTask:
-    if (distinct := data.train["text"].nunique()) < FEWEST_TEXTS:
-        raise StudyError(f"{distinct} distinct texts are too few: a study needs {FEWEST_TEXTS}")
     languages, edges = (
         sorted(set(data.train["language"])),
         data.edges or edges_of(data.train["label"]),
@@ -97,12 +99,18 @@ def build_task(
         data.train, data.test, data.translations, edges, derive(seed, "order")
     )
     training, test = np.split(rows.originals, [len(data.train)])
+    if (distinct := len(np.unique(rows.twin[training]))) < FEWEST_TEXTS:
+        raise StudyError(
+            f"{distinct} distinct texts, counting near copies once, are too few: a study needs "
+            f"{FEWEST_TEXTS}"
+        )
     if data.test is None:
         # Bands come from labels, and the test set must not depend on its own.
         test = grouped_folds(replace(rows, band=0 * rows.band), training, 5, derive(seed, "test"))[
             0
         ]
     training = hold_out(rows, training, test).originals
+    _check_test_set(rows, training, test)
     searched = hold_out(
         rows, training, test, held_out if settings.validation == "languages" else ()
     )
@@ -121,7 +129,7 @@ def build_task(
         tokenize(checkpoint.tokenizer, texts),
         rows.label[training],
     )
-    facts = {
+    facts: dict[str, Any] = {
         "synthetic": synthetic,
         "rows": len(data.train),
         "labels": table_digest(pd.concat([data.train, data.test])),
@@ -130,6 +138,9 @@ def build_task(
         "test": data.test_name,
         "not_searched": dead,
     }
+    splittable = np.isin(rows.twin, rows.twin[rows.originals])
+    if len(np.unique(rows.twin[splittable])) < len(np.unique(rows.text[splittable])):
+        facts["twins"] = table_digest(pd.DataFrame({"twin": rows.twin}))
     task = IntimacyTask(
         dataset=data.name,
         space=replace(space, methods=methods),
@@ -148,8 +159,33 @@ def build_task(
         facts=facts,
         notes=[],
     )
-    task.notes = list(_describe(task, data))
+    for _, scored in task.validation_rows(SEARCH, {}):
+        _check_labels(rows.label[scored], "a validation set")
+    task.notes = [*_describe(task, data), *data.notes]
     return task
+
+
+def _check_test_set(rows: Rows, training: np.ndarray, test: np.ndarray) -> None:
+    if (distinct := len(np.unique(rows.twin[test]))) < FEWEST_TEST_TEXTS:
+        raise StudyError(
+            f"too few test texts: {distinct} distinct ones, where a correlation needs "
+            f"{FEWEST_TEST_TEXTS}"
+        )
+    if (left := len(np.unique(rows.twin[training]))) < FEWEST_TEXTS // 2:
+        raise StudyError(
+            f"the test set repeats the training texts: only {left} others are left to train on"
+        )
+    _check_labels(rows.label[test], "the test set")
+
+
+def _check_labels(label: np.ndarray, where: str) -> None:
+    """A correlation that rests on one or two texts says nothing, and with none it has no value."""
+    unusual = len(label) - np.unique(label, return_counts=True)[1].max(initial=0)
+    if unusual < FEWEST_UNUSUAL:
+        raise StudyError(
+            f"only {unusual} of the {len(label)} labels in {where} differ from the commonest one, "
+            f"and a correlation needs {FEWEST_UNUSUAL}: the rare labels are too few"
+        )
 
 
 def _held_out(settings: Settings, languages: list[str]) -> tuple[str, ...]:
@@ -211,8 +247,12 @@ def _describe(task: IntimacyTask, data: Data) -> Iterator[str]:
         yield f"With no --test file, {len(task.test):,} texts (20%) are set aside as the test set."
     else:
         repeats = len(label) - len(task.training)
-        left_out = f" {repeats} training rows repeat one of them, and are left out." * bool(repeats)
+        left_out = (
+            f" {repeats} training rows (nearly) repeat one, and are left out." if repeats else ""
+        )
         yield f"Test set: {len(task.test):,} texts ({data.test_name}).{left_out}"
+    if copies := len(label) - len(np.unique(rows.twin[: len(label)])):
+        yield f"{copies:,} texts (nearly) repeat another, and stay on its side of every split."
     if (translated := rows.language[rows.ratio >= 0]).size:
         yield f"{len(translated):,} translations, into {', '.join(np.unique(translated))}."
     else:

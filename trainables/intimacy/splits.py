@@ -23,21 +23,21 @@ class Split:
 def hold_out(
     rows: Rows, among: np.ndarray, scored: np.ndarray, languages: Sequence[str] = ()
 ) -> Split:
-    """Train on `among`, less any repeat or translation of a text outside it or in `scored`."""
-    kept_out = rows.text[np.union1d(scored, np.setdiff1d(rows.originals, among))]
-    allowed = ~np.isin(rows.text, kept_out) & ~np.isin(rows.language, languages)
+    """Train on `among`, less any near copy or translation of a text outside it or in `scored`."""
+    kept_out = rows.twin[np.union1d(scored, np.setdiff1d(rows.originals, among))]
+    allowed = ~np.isin(rows.twin, kept_out) & ~np.isin(rows.language, languages)
     allowed &= allowed[rows.source]
     return Split(among[allowed[among]], scored, allowed)
 
 
 def grouped_folds(rows: Rows, among: np.ndarray, folds: int, seed: int) -> list[np.ndarray]:
-    """Stratified by label band, with the repeats of a text kept together."""
-    texts, first = np.unique(rows.text[among], return_index=True)
+    """Stratified by label band, with the near copies of a text kept together."""
+    texts, first = np.unique(rows.twin[among], return_index=True)
     bands = rows.band[among][first]
     sizes = np.bincount(bands)
     bands = np.where(sizes[bands] < folds, sizes.argmax(), bands)  # too rare to be in every fold
     dealt = StratifiedKFold(folds, shuffle=True, random_state=seed).split(texts, bands)
-    return [among[np.isin(rows.text[among], texts[held])] for _, held in dealt]
+    return [among[np.isin(rows.twin[among], texts[held])] for _, held in dealt]
 
 
 def validation_splits(

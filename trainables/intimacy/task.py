@@ -66,6 +66,12 @@ class IntimacyTask:
             "setting": self.settings.model_dump(exclude={"translations", "trials"})
         }
 
+    def outdated(self, identity: Mapping[str, Any]) -> str:
+        same_data = identity.get("labels") == self.facts["labels"]
+        if same_data and "twins" in self.facts and "twins" not in identity:
+            return "near copies of a text now stay on one side of every split, and it has some"
+        return ""
+
     def describe(self) -> list[str]:
         return self.notes
 
@@ -98,7 +104,7 @@ class IntimacyTask:
             passes = 3 * config["epochs"] * len(training) + PAUSES * len(scored)
             return float(layer * trained * passes)
 
-        trial = sum(cost(*rows) for rows in self._validation_rows(search, config))
+        trial = sum(cost(*rows) for rows in self.validation_rows(search, config))
         if search != SEARCH:
             return trial, 0
         everything = self._whole().training_rows(self.rows, config)
@@ -152,7 +158,7 @@ class IntimacyTask:
     def _whole(self) -> Split:
         return hold_out(self.rows, self.training, self.test)
 
-    def _validation_rows(
+    def validation_rows(
         self, search: Search, config: Mapping[str, Any]
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Rows to train on and rows to score, for each split. Every trial gets the same."""
@@ -179,7 +185,7 @@ class IntimacyTask:
     ) -> Outcome:
         """The curve is the mean r of the splits so far, by the percentage of the trial done."""
         rows, bench = self.rows, self.workbench
-        pairs = list(self._validation_rows(search, config))
+        pairs = list(self.validation_rows(search, config))
         curve: Curve = {}
         scores, predictions = np.zeros(len(pairs)), [np.zeros(0)] * len(pairs)
         for k, (training, scored) in enumerate(pairs):
@@ -189,7 +195,7 @@ class IntimacyTask:
             for pause in bench.fine_tune(model, texts, labels, config, seed, device, pauses):
                 percent = round(100 * (k + pause / pauses) / len(pairs))
                 predictions[k] = bench.predict(model, rows.text[scored], device)
-                if not predictions[k].std() > 0:
+                if not np.ptp(predictions[k]) > 0:
                     reason = f"diverged: predictions were constant or not finite at {percent}%"
                     return Outcome("failed", curve=curve, reason=reason)
                 scores[k] = np.corrcoef(predictions[k], rows.label[scored])[0, 1]

@@ -151,7 +151,7 @@ def _optimiser(model: Regressor, config: Mapping[str, Any], device: str) -> torc
     return torch.optim.AdamW(
         [
             {"params": params, "head": head, "peak": rate, "weight_decay": decay}
-            | {"lr": torch.tensor(rate, device=device)}  # a tensor, so that a graph sees it change
+            | {"lr": torch.tensor(float(rate), device=device)}  # a graph sees a tensor change
             for (head, rate, decay), params in groups.items()
         ],
         fused=True,

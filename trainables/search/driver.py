@@ -8,7 +8,10 @@ from typing import Any
 import pandas as pd
 from rich.console import Console
 
+from analysis.store import is_inflated
 from trainables.files import write_json
+from trainables.model_files import holds_rows
+from trainables.passwords import without_password
 from trainables.request import Request
 from trainables.search.folder import locked, open_folder
 from trainables.search.progress import display
@@ -36,7 +39,12 @@ def drive(task: Task, request: Request, out: Path, uri: str, console: Console) -
     with locked(out, task):
         tracker, status = Tracker(uri, task.dataset), "FAILED"
         try:
-            folder = open_folder(out, task, uses_gpu(request.gpus_per_trial), request.trials)
+            folder = open_folder(
+                out, task, uses_gpu(request.gpus_per_trial), _trials_asked(request)
+            )
+            if tracker.follows_another(folder):
+                folder = folder.with_new_id()
+            may_hold_rows = request.upload_rows or tracker.is_local()
             task.budget = folder.budget
             share = plan_share(task.demand(), request.gpus_per_trial, request.wait)
             schedule = Schedule(task, folder, share.pack)
@@ -44,8 +52,10 @@ def drive(task: Task, request: Request, out: Path, uri: str, console: Console) -
             changes = "".join(f", {name}={value}" for name, value in request.overrides.items())
             name = f"{task.space.name}{changes}, seed {task.seed}"
             name += " (synthetic)" * identity["synthetic"]
+            inflated = is_inflated(identity["setting"])
+            name += " (inflated)" if inflated else ""
             params = {"space": task.space.name, "seed": task.seed, **identity["setting"]}
-            tracker.begin(folder.id, name, params)
+            tracker.begin(folder, name, params, inflated)
             tracker.log_trials(_trials(schedule))
             schedule.on_trial = lambda search, trial: tracker.log_trials([(search, trial)])
             if not schedule.finished:
@@ -58,20 +68,34 @@ def drive(task: Task, request: Request, out: Path, uri: str, console: Console) -
                 _complete_summary(findings, task, request, trials)
                 write_json(out / "summary.json", findings.summary)
                 doing.update("Waiting for MLflow to record the rest")
-                run_id, status = tracker.finish(_trials(schedule), findings, out), ""
+                with_model = may_hold_rows or not holds_rows(out / "model")
+                run_id, status = tracker.finish(_trials(schedule), findings, out, with_model), ""
         except KeyboardInterrupt:
             status = "KILLED"
             raise
         finally:
             tracker.close(status)
+    if not with_model:
+        console.print(
+            "The model holds training rows, so it was not sent to the MLflow server. "
+            "To send it, run the same command with --upload-rows."
+        )
     if run_id is None:
         console.print(
-            f"MLflow at {uri} is missing part of this study, so there is no report. "
-            f"Run the same command again to fill it in. {tracker.problem}"
+            f"MLflow at {without_password(uri, uri)} is missing part of this study, so there is no "
+            f"report. Run the same command again to fill it in. {tracker.problem}"
         )
     return Finished(
         out, findings.summary, findings.tables | {"trials": trials}, run_id, tracker.page()
     )
+
+
+def _trials_asked(request: Request) -> int | None:
+    """--trials, or else a text study's --set trials, which its task has checked."""
+    overrides = {name.lower(): value for name, value in request.overrides.items()}
+    if request.trials is None and request.is_text and "trials" in overrides:
+        return int(float(overrides["trials"]))
+    return request.trials
 
 
 def _announcement(task: Task, schedule: Schedule, share: Share, out: Path) -> str:

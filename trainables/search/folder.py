@@ -3,8 +3,9 @@
 import hashlib
 import json
 import uuid
+import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,26 @@ class Folder:
         with np.load(self.file(name)) as stored:
             return dict(stored)
 
+    def is_whole(self, name: str) -> bool:
+        """Whether the arrays are there, and match their checksums."""
+        try:
+            with zipfile.ZipFile(self.file(name)) as stored:
+                return stored.testzip() is None
+        except (FileNotFoundError, zipfile.BadZipFile, EOFError, ValueError, NotImplementedError):
+            return False
+
+    def has_twin(self, path: Path) -> bool:
+        """Whether `path` is another folder with this one's id, so that one is a copy."""
+        with suppress(StudyError, OSError):
+            return _manifest(path).get("id") == self.id and not path.samefile(self.path)
+        return False
+
+    def with_new_id(self) -> "Folder":
+        """From now on it is a study of its own."""
+        renamed = replace(self, id=uuid.uuid4().hex)
+        write_json(self.path / "study.json", _manifest(self.path) | {"id": renamed.id})
+        return renamed
+
     def file(self, name: str) -> Path:
         return self.path / "arrays" / f"{name}.npz"
 
@@ -63,6 +84,12 @@ def locked(path: Path, task: Task) -> Iterator[None]:
         raise StudyError(f"another process is running the study in {path}") from None
     with lock:
         if stored := _manifest(path):
+            if why := task.outdated(stored["identity"]):
+                raise StudyError(
+                    f"{path} holds a study from an earlier release, which cannot be resumed or "
+                    f"extended: {why}. It is left whole, and its model and its report still work. "
+                    "Choose another --out to run it afresh."
+                )
             if changes := list(_differences(stored["identity"], identity_of(task))):
                 raise StudyError(
                     f"{path} holds a different study: {'; '.join(changes[:4])}. "

@@ -1,5 +1,6 @@
 """The two kinds of work that a worker does. Plain Python: Ray only carries them."""
 
+import math
 import socket
 import time
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ class Pack:
 
     def run(self, task: Task, device: str) -> list[Trial]:
         started = time.time()
-        outcomes = self._evaluate(task, self.configs, device)
+        outcomes = list(map(_checked, self._evaluate(task, self.configs, device)))
         seconds = (time.time() - started) / len(self.configs)
         return [
             Trial(
@@ -57,6 +58,14 @@ class Refitting:
 
 
 Job = Pack | Refitting
+
+
+def _checked(outcome: Outcome) -> Outcome:
+    """Optuna and JSON take no NaN."""
+    if outcome.score is None or math.isfinite(outcome.score):
+        return outcome
+    curve = {step: score for step, score in outcome.curve.items() if math.isfinite(score)}
+    return Outcome("failed", curve=curve, reason="diverged: its score was not a number")
 
 
 def _settled(config: dict[str, Any], outcome: Outcome) -> dict[str, Any]:

@@ -1,8 +1,11 @@
 """The record of finished trials: Optuna's journal, which is the truth that MLflow copies."""
 
+import json
 import os
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 import optuna
@@ -28,11 +31,22 @@ class _HeldLock:
 
 
 def open_journal(path: Path) -> JournalStorage:
-    """Optuna cannot append to a line that a crash or a full disk cut short, so drop it."""
+    """A crash or a full disk may have torn a line. The journal is cut there, to be redone."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     if path.exists():
-        os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
+        lines = path.read_bytes().split(b"\n")[:-1]
+        whole = list(takewhile(_is_entry, lines))
+        if len(whole) < len(lines) - 1:
+            shutil.copyfile(path, path.with_suffix(".damaged"))  # it has more than that line
+        os.truncate(path, sum(len(line) + 1 for line in whole))
     return JournalStorage(JournalFileBackend(str(path), _HeldLock()))  # type: ignore[arg-type]
+
+
+def _is_entry(line: bytes) -> bool:
+    try:
+        return "op_code" in json.loads(line.decode())
+    except (ValueError, TypeError):
+        return False
 
 
 class Ledger:
@@ -47,10 +61,23 @@ class Ledger:
     ) -> None:
         self.search, self.parameters, self._folder = search, parameters, folder
         self._key = f"{search.method}-{search.fold}".replace(":", "-").replace(" ", "-")
-        self._study = optuna.create_study(
-            storage=journal, study_name=str(search), direction="maximize", load_if_exists=True
+        self._study = self._open(journal)
+        whole = list(takewhile(self._has_its_predictions, self.history()))
+        if len(whole) < len(self.history()):
+            # Later trials were proposed from the torn one, so they are redone with it.
+            optuna.delete_study(study_name=str(search), storage=journal)
+            self._study = self._open(journal)
+            self._study.add_trials(whole)
+        self.count = len(whole)
+
+    def _open(self, journal: JournalStorage) -> optuna.Study:
+        return optuna.create_study(
+            storage=journal, study_name=str(self.search), direction="maximize", load_if_exists=True
         )
-        self.count = len(self.history())
+
+    def _has_its_predictions(self, trial: FrozenTrial) -> bool:
+        complete = trial.state == TrialState.COMPLETE
+        return not complete or self._folder.is_whole(f"{self._key}/{trial.number}")
 
     def history(self) -> list[FrozenTrial]:
         return self._study.get_trials(deepcopy=False)

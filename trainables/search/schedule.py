@@ -30,6 +30,7 @@ class Schedule:
         self._ready: deque[Job] = deque()
         self._early: dict[Search, dict[int, Trial]] = {search: {} for search in self.ledgers}
         self._refitted: dict[Search, float] = dict.fromkeys(self.ledgers, 0)  # the share stored
+        self._whole: set[str] = set()  # refits that are known to be stored and undamaged
         for search, ledger in self.ledgers.items():
             if ledger.count == self.goal(search):
                 self._refits_left(search, self._chosen(search))
@@ -95,7 +96,8 @@ class Schedule:
     def _refits_left(self, search: Search, chosen: list[Trial]) -> list[Refitting]:
         """Also notes how much of the refit is done."""
         names = self._refit_names(search, chosen)
-        left = [part for part, name in enumerate(names) if not self._folder.file(name).exists()]
+        self._whole.update(filter(self._folder.is_whole, set(names) - self._whole))
+        left = [part for part, name in enumerate(names) if name not in self._whole]
         self._refitted[search] = 1 - len(left) / max(len(names), 1)
         return [Refitting(search, chosen, part) for part in left]
 

@@ -103,6 +103,9 @@ class Task(Protocol):
     def identity(self) -> dict[str, Any]:
         """Everything besides the space and the seed that results depend on."""
 
+    def outdated(self, identity: Mapping[str, Any]) -> str:
+        """Why a study that an earlier release stored with this `identity` cannot go on, if so."""
+
     def describe(self) -> list[str]:
         """What was understood of the data, for the user to read before training."""
 

@@ -10,19 +10,20 @@ import time
 from collections import deque
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlparse
 
-from mlflow.entities import LoggedModelOutput, Metric, RunTag
+from mlflow.entities import LoggedModelOutput, Metric, Run, RunTag
 from mlflow.exceptions import MlflowException
 
-from analysis.store import FORMAT, connect, database_file, every_run
+from analysis.store import ARTIFACTS, FORMAT, cause, connect, database_file, every_run, using_store
 from trainables.errors import StudyError
-from trainables.search.database import ensure_store
-from trainables.search.jobs import reason
+from trainables.search.database import ensure_store, follow_move
+from trainables.search.folder import Folder
 from trainables.search.task import Findings, Search, Trial
-from trainables.search.trial_runs import KEY, TrialRun, as_params, insert_runs, stored_run
+from trainables.search.trial_runs import KEY, PARENT, TrialRun, as_params, insert_runs, stored_run
 
 BATCH = 500  # trials in one transaction
 SERVERS_DATABASE = "TRAINABLES_MLFLOW_DATABASE"  # the SQLite file of a server on this machine
@@ -30,29 +31,31 @@ SERVERS_DATABASE = "TRAINABLES_MLFLOW_DATABASE"  # the SQLite file of a server o
 
 class Tracker:
     def __init__(self, uri: str, dataset: str) -> None:
-        self.problem, self._closing = "", False
+        self.problem, self._closing, self._uri = "", False, uri
         self._writer = ThreadPoolExecutor(1)
-        self._runs: dict[tuple[str, ...], tuple[str, bool]] = {}  # id, and whether it ended
+        self._runs: dict[tuple[str, ...], Run] = {}  # the trials that MLflow had at the start
         self._waiting: deque[tuple[Search, Trial]] = deque()
         self._database = database_file(uri) or Path(os.environ.get(SERVERS_DATABASE, ""))
-        try:
+        with using_store(uri):
             self._experiment = self._open_experiment(uri, dataset)
-        except Exception as error:
-            raise StudyError(f"cannot use MLflow at {uri}. {reason(error)}") from None
 
     def _open_experiment(self, uri: str, name: str) -> str:
         location = None
         if database := database_file(uri):
             ensure_store(database)
-            location = database.with_name("mlartifacts").as_uri()
+            location = database.with_name(ARTIFACTS).as_uri()
         self._client = connect(uri)
+        if database:
+            follow_move(database)
         try:
             return str(self._client.create_experiment(name, location))
         except MlflowException:
             if not (experiment := self._client.get_experiment_by_name(name)):
                 raise
         if experiment.lifecycle_stage != "active":
-            raise StudyError(f"its experiment {name} is deleted: restore it, or use another store")
+            raise StudyError(
+                f"MLflow's experiment {name} is deleted: restore it, or use another store"
+            )
         return str(experiment.experiment_id)
 
     def page(self) -> str:
@@ -64,9 +67,33 @@ class Tracker:
         }
         return f"/#/experiments/{self._experiment}/runs?{urlencode(view)}"
 
-    def begin(self, study: str, name: str, params: Mapping[str, Any]) -> None:
-        self._study = study
-        self._tags = {"mlflow.runName": name, "kind": "study", "format": str(FORMAT)}
+    def follows_another(self, folder: Folder) -> bool:
+        """Whether the runs with this folder's id are those of a copy of it, or of its original."""
+        with using_store(self._uri):
+            parents = list(
+                every_run(self._client, [self._experiment], study=folder.id, kind="study")
+            )
+            beyond = str(folder.budget.trials)
+            if any(every_run(self._client, [self._experiment], study=folder.id, trial=beyond)):
+                return True
+        homes = [run.data.tags["folder"] for run in parents if "folder" in run.data.tags]
+        base = database.parent if (database := database_file(self._uri)) else Path()
+        return any(folder.has_twin(base / home) for home in homes)
+
+    def is_local(self) -> bool:
+        """Whether what is logged stays in files that the user chose, and goes to no server."""
+        with using_store(self._uri):
+            location = self._client.get_experiment(self._experiment).artifact_location
+        return bool(database_file(self._uri)) and urlparse(location).scheme in ("", "file")
+
+    def begin(self, folder: Folder, name: str, params: Mapping[str, Any], inflated: bool) -> None:
+        self._study, home = folder.id, folder.path.resolve()
+        database = database_file(self._uri)
+        if database and home.is_relative_to(database.parent.resolve()):
+            home = home.relative_to(database.parent.resolve())  # which holds when both are moved
+        self._marks = {"inflated": "true"} if inflated else {}  # on every run
+        self._tags = {"mlflow.runName": name, "kind": "study", "format": str(FORMAT)} | self._marks
+        self._home = str(home)
         self._params = params
         self._writer.submit(self._attempt, self._read_back)
 
@@ -75,7 +102,11 @@ class Tracker:
         self._writer.submit(self._attempt, self._write_waiting)
 
     def finish(
-        self, trials: Iterable[tuple[Search, Trial]], findings: Findings, out: Path
+        self,
+        trials: Iterable[tuple[Search, Trial]],
+        findings: Findings,
+        out: Path,
+        with_model: bool,
     ) -> str | None:
         """The study's run, or None if MLflow is out of reach."""
         self._writer.submit(lambda: None).result()
@@ -84,7 +115,7 @@ class Tracker:
             self._attempt(self._read_back)
             self._waiting = deque(trials)
             self._attempt(self._write_waiting)
-        self._attempt(self._write_findings, findings, out)
+        self._attempt(self._write_findings, findings, out, with_model)
         return None if self.problem else self._parent
 
     def close(self, status: str | None) -> None:
@@ -100,7 +131,7 @@ class Tracker:
             try:
                 write(*arguments)
             except Exception as error:
-                self.problem = reason(error)
+                self.problem = cause(error, self._uri)
 
     def _read_back(self) -> None:
         self._runs, parent = {}, None
@@ -109,13 +140,14 @@ class Tracker:
             if tags["kind"] == "study":
                 parent = run.info.run_id
             else:
-                key = tuple(tags[tag] for tag in KEY)
-                self._runs[key] = run.info.run_id, run.info.status != "RUNNING"
+                self._runs[tuple(tags[tag] for tag in KEY)] = run
         if parent is None:
             tags = self._tags | {"study": self._study}
             parent = self._client.create_run(self._experiment, tags=tags).info.run_id
         self._parent: str = parent
-        self._client.log_batch(parent, params=as_params(self._params))
+        self._client.log_batch(
+            parent, params=as_params(self._params), tags=[RunTag("folder", self._home)]
+        )
         self._client.update_run(parent, "RUNNING")
         self._parent_row = stored_run(self._database, parent)
 
@@ -124,21 +156,35 @@ class Tracker:
         together: list[TrialRun] = []
         while self._waiting and not self._closing:
             run = TrialRun.of(*self._waiting.popleft(), self._study, self._parent)
-            begun, ended = self._runs.pop(tuple(run.tags[tag] for tag in KEY), (None, False))
-            if self._parent_row and not begun:
+            run.tags.update(self._marks)
+            stored = self._mended(self._runs.pop(tuple(run.tags[tag] for tag in KEY), None), run)
+            if stored is None and self._parent_row:
                 together.append(run)
-            elif not ended:
-                run.send(self._client, self._experiment, begun)
+            elif stored is None or stored.info.status == "RUNNING":
+                run.send(self._client, self._experiment, stored.info.run_id if stored else None)
             if self._parent_row and together and (len(together) == BATCH or not self._waiting):
                 insert_runs(self._database, self._parent_row, together)
                 together = []
 
-    def _write_findings(self, findings: Findings, out: Path) -> None:
+    def _mended(self, stored: Run | None, run: TrialRun) -> Run | None:
+        """MLflow's record of a trial, under today's parent. None if it must be written afresh."""
+        if stored is None:
+            return None
+        if stored.info.status != "RUNNING" and not run.agrees_with(stored):  # torn, and redone
+            self._client.delete_run(stored.info.run_id)
+            return None
+        if stored.data.tags.get(PARENT) != self._parent:  # which was deleted
+            self._client.set_tag(stored.info.run_id, PARENT, self._parent)
+        return stored
+
+    def _write_findings(self, findings: Findings, out: Path, with_model: bool) -> None:
         now = int(1000 * time.time())
-        metrics = [
-            Metric(f"held_out/{name.replace(':', '.')}", found["score"], now, 0)
-            for name, found in findings.summary["methods"].items()
-        ]
+        metrics = []
+        for method, found in findings.summary["methods"].items():
+            for group, scores in ("held_out", found), ("new_items", found.get("new_items")):
+                if scores:
+                    name = f"{group}/{method.replace(':', '.')}"
+                    metrics.append(Metric(name, scores["score"], now, 0))
         with tempfile.TemporaryDirectory() as scratch:
             for name, table in findings.tables.items():
                 path = Path(scratch, f"{name}.json")
@@ -146,14 +192,26 @@ class Tracker:
             self._client.log_artifacts(self._parent, scratch)
         self._client.log_artifact(self._parent, str(out / "summary.json"))
         trials = str(sum(found["trials"] for found in findings.summary["methods"].values()))
-        if self._client.get_run(self._parent).data.tags.get("trials") != trials:
-            self._write_model(out / "model")
+        if with_model and not self._has_model(out / "model", trials):
+            self._write_model(out / "model", trials)
         tags = [RunTag("concluded", "true"), RunTag("trials", trials)]
         self._client.log_batch(self._parent, metrics, tags=tags)
         self._client.set_terminated(self._parent)
 
-    def _write_model(self, folder: Path) -> None:
-        model = self._client.create_logged_model(self._experiment, "model", self._parent).model_id
+    def _has_model(self, folder: Path, trials: str) -> bool:
+        """Whether the model of this many trials was logged, and still has its files."""
+        logged = self._client.get_run(self._parent).data.tags.get("model")
+        with suppress(MlflowException):  # it was deleted
+            if logged and self._client.get_logged_model(logged).tags.get("trials") == trials:
+                files = self._client.list_logged_model_artifacts(logged)
+                return {file.path for file in files} >= {path.name for path in folder.iterdir()}
+        return False
+
+    def _write_model(self, folder: Path, trials: str) -> None:
+        model = self._client.create_logged_model(
+            self._experiment, "model", self._parent, tags={"trials": trials}
+        ).model_id
         self._client.log_model_artifacts(model, str(folder))
         self._client.finalize_logged_model(model, "READY")
         self._client.log_outputs(self._parent, [LoggedModelOutput(model, 0)])
+        self._client.set_tag(self._parent, "model", model)

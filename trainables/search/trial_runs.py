@@ -15,7 +15,7 @@ from typing import Any
 
 import sqlalchemy
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param
+from mlflow.entities import Metric, Param, Run
 from mlflow.store.tracking.dbmodels import models
 
 from trainables.search.database import engine_for
@@ -23,6 +23,7 @@ from trainables.search.task import Search, Trial
 
 STATUSES = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
 KEY = ("method", "fold", "trial")  # the tags that tell a study's trials apart
+PARENT = "mlflow.parentRunId"
 RUNS = models.SqlRun.__table__
 
 
@@ -44,7 +45,7 @@ class TrialRun:
             "study": study,
             "state": outcome.state,
             "host": trial.host,
-            "mlflow.parentRunId": parent,
+            PARENT: parent,
             "mlflow.runName": f"{search} #{trial.number}",
         }
         tags |= {"reason": outcome.reason} if outcome.reason else {}
@@ -53,6 +54,13 @@ class TrialRun:
         if outcome.score is not None:
             metrics.append(Metric("inner_score", outcome.score, end, 0))
         return cls(tags, as_params(trial.config), metrics, STATUSES[outcome.state], start, end)
+
+    def agrees_with(self, stored: Run) -> bool:
+        score = {metric.key: metric.value for metric in self.metrics}.get("inner_score")
+        return bool(
+            stored.data.metrics.get("inner_score") == score
+            and stored.data.params == {param.key: param.value for param in self.params}
+        )
 
     def send(self, client: MlflowClient, experiment: str, begun: str | None) -> None:
         """`begun` is the id of a run that an earlier attempt left unfinished."""

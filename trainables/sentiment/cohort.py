@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
-from trainables.sentiment.corpus import Block, Columns, Corpus
+from trainables.sentiment.corpus import Block, Columns, Corpus, Scale
 from trainables.sentiment.embeddings import cached_embeddings
 from trainables.sentiment.features import Scaler, blocks_in_use, fit_scaler, raw_features
 from trainables.sentiment.pool import Person, Pool, build_pool
@@ -22,6 +23,7 @@ class Cohort:
     settings: Settings
     columns: Columns
     threshold: float
+    scale: Scale
     names: np.ndarray
     starts: np.ndarray
     raw: np.ndarray  # (rows, features), not yet scaled
@@ -33,6 +35,8 @@ class Cohort:
     own: np.ndarray
     extra: np.ndarray  # from the sister corpus
     tested: np.ndarray  # from --test
+    kin: np.ndarray  # for each own user, a number that they share with any who copy them
+    items: np.ndarray | None  # for each own row, if users share them
 
     def rows(self, user: int) -> slice:
         return slice(self.starts[user], self.starts[user + 1])
@@ -48,19 +52,26 @@ class Cohort:
         rows = self.rows(user)
         return len(np.unique(self.label[rows][self.query[rows]])) == 2
 
-    def training_side(self, users: np.ndarray, seed: int) -> tuple[Scaler, Pool]:
-        """All that is fitted before a method is: it sees `users` and the extra users only."""
-        users = np.concatenate([users, self.extra])
-        rows = self.rows_of(users)
+    def training_side(
+        self, users: np.ndarray, seed: int, left_out: np.ndarray | None = None
+    ) -> tuple[Scaler, Pool]:
+        """All that is fitted before a method is.
+
+        It sees `users` and the extra users only, less any rows that are `left_out`.
+        """
+        rows = self.rows_of(np.concatenate([users, self.extra]))
+        if left_out is not None:
+            rows = rows[~np.isin(rows, left_out)]
+        cuts = np.flatnonzero(np.diff(np.searchsorted(self.starts, rows, side="right"))) + 1
         raw, target = self.raw[rows], self.opinion[rows]
         scaler = fit_scaler(raw, self.blocks, self.widths, self.settings, seed)
         if self.settings.target == "rating" or self.settings.observers:
+            target = centred(target, np.r_[0, cuts, len(rows)])
             target = expit(target / max(target.std(), 1e-9))
-        cuts = np.cumsum(np.diff(self.starts)[users])[:-1]
         parts = (np.split(a, cuts) for a in (scaler(raw).numpy(), self.label[rows], target))
         people = [
-            Person(x, label, target, self.support(user))
-            for user, x, label, target in zip(users, *parts, strict=True)
+            Person(x, label, target, support_rows(label, "balanced", self.settings.support_size))
+            for x, label, target in zip(*parts, strict=True)
         ]
         return scaler, build_pool(people, np.random.default_rng(seed))
 
@@ -87,6 +98,7 @@ def assemble(
         settings,
         corpus.columns,
         threshold,
+        corpus.scale(),
         np.concatenate([c.user[f] for c, f in zip(corpora, firsts, strict=True)]),
         starts,
         np.vstack([np.hstack(parts) for parts in features]),
@@ -94,8 +106,12 @@ def assemble(
         [part.shape[1] for part in features[0]],
         label,
         query,
-        _opinion(settings, corpora, rating, label, starts),
-        *(np.flatnonzero(roles == role) for role in range(3)),
+        _opinion(settings, corpora, rating, label),
+        own=np.flatnonzero(roles == 0),
+        extra=np.flatnonzero(roles == 1),
+        tested=np.flatnonzero(roles == 2),
+        kin=pd.factorize((corpus.user if corpus.kin is None else corpus.kin)[firsts[0]])[0],
+        items=corpus.items,
     )
 
 
@@ -107,15 +123,9 @@ def centred(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
 
 
 def _opinion(
-    settings: Settings,
-    corpora: Sequence[Corpus],
-    rating: np.ndarray,
-    label: np.ndarray,
-    starts: np.ndarray,
+    settings: Settings, corpora: Sequence[Corpus], rating: np.ndarray, label: np.ndarray
 ) -> np.ndarray:
-    """The label, or how far a row is from its own user's mean. No other user's rows enter."""
-    if settings.target == "label" and not settings.observers:
-        return label.astype(float)
-    own = centred(rating if settings.target == "rating" else label, starts)
-    others = [c.rating if c.observers is None else c.observers for c in corpora]
-    return np.asarray(own + settings.observers * (centred(np.concatenate(others), starts) - own))
+    """The label or the rating, with the observers' share mixed in."""
+    own = rating if settings.target == "rating" else label.astype(float)
+    others = np.concatenate([c.rating if c.observers is None else c.observers for c in corpora])
+    return np.asarray(own + settings.observers * (others - own))

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 import torch
@@ -21,10 +22,12 @@ BATCH_TOKENS = 512
 def cached_embeddings(texts: Sequence[str], encoder: str, layer: int | None) -> np.ndarray:
     key = json.dumps([FORMAT, encoder_identity(encoder), layer, list(texts)])
     path = cache_folder() / "embeddings" / f"{hashlib.sha256(key.encode()).hexdigest()}.npy"
-    if not path.exists():
-        with replacing(path) as partial:
-            np.save(partial, Embedder(encoder, layer)(texts))
-    return np.asarray(np.load(path))
+    with suppress(FileNotFoundError, ValueError, EOFError):  # not there, or torn
+        return np.asarray(np.load(path))
+    vectors = Embedder(encoder, layer)(texts)
+    with replacing(path) as partial:
+        np.save(partial, vectors)
+    return vectors
 
 
 class Embedder:

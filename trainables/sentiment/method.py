@@ -29,6 +29,7 @@ class Support:
 class Method(ABC):
     seeded = True  # whether a member's seed matters; if not, one member stands for all its seeds
     most_rows: int | None = None  # that it can train on
+    holds_rows = False  # whether its state has training rows, or their labels, in it
 
     @abstractmethod
     def fit(

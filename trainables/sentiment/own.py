@@ -31,6 +31,8 @@ class Fitted(dict[str, Tensor]):
 
 
 class OwnMethod(Method):
+    holds_rows = True
+
     def __init__(self, name: str) -> None:
         module, _, attribute = name.partition(":")
         try:

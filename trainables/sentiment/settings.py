@@ -1,9 +1,13 @@
-"""What every method in a per-user study shares. The defaults are the paper's."""
+"""What every method in a per-user study shares. The defaults are the paper's, but for `support`."""
 
+from contextlib import suppress
 from typing import Any, Literal
 
-from pydantic import Field, PositiveFloat, field_validator
+import yaml
+from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator
 
+from analysis.store import is_inflated
+from trainables.reading import key
 from trainables.settings import BaseSettings
 
 
@@ -11,9 +15,10 @@ class Settings(BaseSettings):
     # Protocol
     folds: int = Field(5, ge=2, le=50)
     inner_folds: int = Field(3, ge=2, le=20)
-    support: Literal["balanced", "first"] = "balanced"
+    support: Literal["balanced", "first"] = "first"  # of held-out users
     support_size: int = Field(10, ge=0, le=100)
     threshold: float | None = None  # None: the corpus's own
+    positive_label: str | None = None  # of a table's two labels
 
     # Inputs
     modalities: tuple[str, ...] = ("all",)
@@ -28,15 +33,34 @@ class Settings(BaseSettings):
     observers: float = Field(0, ge=0, le=1)
     sister: bool = False
 
-    # Prediction
-    history: float = Field(0, ge=0)
-    personal: float = Field(0, ge=0)
+    # Prediction. With auto, the inner folds choose.
+    history: NonNegativeFloat | Literal["auto"] = 0
+    personal: NonNegativeFloat | Literal["auto"] = 0
 
     # Effort. None leaves it to the budget, which follows the hardware.
     top: int = Field(3, ge=1, le=100)
     models: int = Field(6, ge=1, le=256)
     seeds: int | None = Field(None, ge=1, le=64)
     repeats: int | None = Field(None, ge=1, le=20)
+
+    @property
+    def inflated(self) -> bool:
+        return is_inflated(self.model_dump())
+
+    @field_validator("positive_label", mode="before")
+    @classmethod
+    def _as_text(cls, value: Any) -> Any:
+        return value if value is None else str(value)
+
+    @field_validator("emphasis", mode="before")
+    @classmethod
+    def _by_modality(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            with suppress(yaml.YAMLError):
+                value = yaml.safe_load(value)
+        if isinstance(value, dict):
+            return {key(name): share for name, share in value.items()}
+        return value
 
     @field_validator("modalities", mode="before")
     @classmethod

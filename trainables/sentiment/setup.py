@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from search_spaces import Space, load_space
+from analysis.store import INFLATED
+from search_spaces import Space, check_names, load_space
+from trainables.cells import some
 from trainables.errors import StudyError
 from trainables.pretrained import encoder_identity
 from trainables.request import Request
@@ -16,6 +18,7 @@ from trainables.sentiment.demo import demo_corpus
 from trainables.sentiment.findings import EVERYONE
 from trainables.sentiment.hazumi import load_hazumi, load_sister
 from trainables.sentiment.hazumi_source import RELEASES
+from trainables.sentiment.likeness import varies_within
 from trainables.sentiment.method import Method
 from trainables.sentiment.methods import find_method
 from trainables.sentiment.own import OwnMethod
@@ -23,6 +26,8 @@ from trainables.sentiment.protocol import deal
 from trainables.sentiment.settings import Settings
 from trainables.sentiment.table import load_table
 from trainables.sentiment.task import SentimentTask
+
+FEW_QUERY_ROWS = 5
 
 
 def prepare(request: Request) -> SentimentTask:
@@ -47,17 +52,25 @@ def prepare(request: Request) -> SentimentTask:
         notes += [f"The users of {sister.name} are added to every training set."] if sister else []
     else:
         demo = request.dataset == "demo"
-        corpus, tested = (demo_corpus(), None) if demo else load_table(request, settings.threshold)
+        corpus, tested = (demo_corpus(), None) if demo else load_table(request, settings)
         unsupported: dict[str, Any] = {"sister": False, "system_utterance": False}
         if corpus.observers is None:
             unsupported["observers"] = 0.0
-        if not corpus.columns.order and settings.history:
-            unsupported["history"] = 0.0  # a file sorted by label would leak through it
-            notes.append("With no --order, earlier rows are not used.")
+        if not corpus.columns.order:
+            unsupported["history"] = 0.0
+            notes.append("With no --order, a seeded shuffle picks each user's support rows.")
         settings = settings.model_copy(update=unsupported)
+    _check_emphasis(settings, corpus)
     return build_task(
         corpus, space, settings, methods, request.seed, sister=sister, tested=tested, notes=notes
     )
+
+
+def _check_emphasis(settings: Settings, corpus: Corpus) -> None:
+    """The built-in entries are Hazumi's, and do nothing on a table that lacks their modalities."""
+    built_in = load_space("sentiment", "extended", settings=Settings.model_fields).settings
+    given = dict((settings.emphasis or {}).items() - built_in["emphasis"].items())
+    check_names(given, list(dict.fromkeys(b.modality for b in corpus.blocks)), "key of emphasis")
 
 
 def build_task(
@@ -73,6 +86,7 @@ def build_task(
 ) -> SentimentTask:
     cohort = assemble(settings, corpus, sister, tested)
     folds = _folds(cohort, corpus.folds, seed)
+    _refuse_constant_inputs(cohort)
     rows = len(cohort.rows_of(np.concatenate([cohort.own, cohort.extra])))
     for name, method in methods.items():
         if method.most_rows and rows > method.most_rows:
@@ -91,30 +105,41 @@ def build_task(
         if any(b.text for b in cohort.blocks)
         else None,
     }
-    described = [
-        *_describe(corpus, cohort),
-        *corpus.notes,
-        *(tested.notes if tested else ()),
-        *(notes or []),
-    ]
-    return SentimentTask(corpus.name, space, seed, cohort, methods, folds, facts, described)
+    table_notes = [*corpus.notes, *(tested.notes if tested else ())]
+    described = [*_describe(corpus, cohort), *table_notes, *(notes or [])]
+    if settings.inflated:
+        described.append(INFLATED)
+    if holding := [name for name, method in methods.items() if method.holds_rows]:
+        described.append(
+            f"The model will hold training rows and their labels, since {' and '.join(holding)} "
+            "cannot do without them."
+        )
+    return SentimentTask(
+        corpus.name, space, seed, cohort, methods, folds, facts, described, table_notes
+    )
 
 
 def _folds(cohort: Cohort, fixed: np.ndarray | None, seed: int) -> dict[str, np.ndarray]:
-    settings, users = cohort.settings, cohort.own
+    settings, users, kin = cohort.settings, cohort.own, cohort.kin
+    distinct = len(np.unique(kin))
     if fixed is not None:
         of_user = fixed[cohort.starts[users]]
         dealt = [users[of_user == name] for name in sorted(set(of_user), key=lambda n: (len(n), n))]
+        first = np.unique(kin, return_index=True)[1][kin]
+        if len(parted := users[of_user != of_user[first]]):
+            raise StudyError(
+                f"the user {cohort.names[parted[0]]} repeats the rows and labels of "
+                f"{cohort.names[first[parted[0]]]}, so --fold must put both in one fold"
+            )
+    elif distinct >= settings.folds:
+        dealt = deal(users, kin, settings.folds, derive(seed, "folds"))
     else:
-        dealt = (
-            deal(users, settings.folds, derive(seed, "folds"))
-            if len(users) >= settings.folds
-            else [users]
-        )
-    if len(users) - max(map(len, dealt)) < settings.inner_folds:
+        dealt = [users]
+    if distinct - max(len(np.unique(kin[held])) for held in dealt) < settings.inner_folds:
         folds = settings.folds if fixed is None else len(dealt)
+        copies = f" ({len(users) - distinct} more copy them)" if distinct < len(users) else ""
         raise StudyError(
-            f"{len(users)} users are too few for {folds} folds that each leave "
+            f"{distinct} users{copies} are too few for {folds} folds that each leave "
             f"{settings.inner_folds} inner folds. Lower them with --set folds=N and "
             "--set inner_folds=N; 2 of each need 4 users."
         )
@@ -129,6 +154,18 @@ def _folds(cohort: Cohort, fixed: np.ndarray | None, seed: int) -> dict[str, np.
     return {f"fold-{k}": held for k, held in enumerate(dealt, 1)} | {EVERYONE: cohort.tested}
 
 
+def _refuse_constant_inputs(cohort: Cohort) -> None:
+    """A per-user score compares a user's query rows, so something must tell them apart."""
+    for user in filter(cohort.scorable, cohort.own):
+        raw = cohort.raw[cohort.rows(user)][cohort.query[cohort.rows(user)]]
+        if varies_within(raw, np.zeros(len(raw))).any():
+            return
+    raise StudyError(
+        "every feature is constant within each user, so no model could rank a user's rows, and "
+        "every score would be 0.5. Add a feature that changes from row to row, or a --text column."
+    )
+
+
 def _describe(corpus: Corpus, cohort: Cohort) -> list[str]:
     positives = int(cohort.label[: len(corpus.user)].sum())
     widths = ", ".join(
@@ -141,6 +178,13 @@ def _describe(corpus: Corpus, cohort: Cohort) -> list[str]:
         f"{sum(cohort.widths):,} inputs: {widths}.",
     ]
     if unscored := [cohort.names[user] for user in cohort.own if not cohort.scorable(user)]:
-        named = ", ".join(unscored[:10]) + ", ..." * (len(unscored) > 10)
+        named = some(unscored, 10)
         lines.append(f"Not scored, having one class in the query ({len(unscored)}): {named}.")
+    queries = [cohort.query[cohort.rows(user)].sum() for user in cohort.own]
+    if np.median(queries) < FEW_QUERY_ROWS:
+        lines.append(
+            f"Most users have under {FEW_QUERY_ROWS} rows to score beyond their "
+            f"{cohort.settings.support_size} support rows, so the score is rough. "
+            "A smaller --set support_size=N leaves more."
+        )
     return lines

@@ -1,179 +1,261 @@
-"""A user's own table as a corpus: which columns are features, and what the labels mean."""
+"""A user's own table as a corpus, cleared of whatever would raise a score for no good reason."""
 
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from trainables.cells import as_numbers, end_to_end, filled, is_missing, laid_out, numbers, refusal
+from trainables.cells import filled, refusal, some
 from trainables.errors import StudyError
+from trainables.label_checks import refuse_codes, without_totals
 from trainables.reading import key, read_table
 from trainables.request import Request
 from trainables.sentiment.corpus import Block, Columns, Corpus
 from trainables.sentiment.giveaways import refuse_giveaways
+from trainables.sentiment.identifiers import identifiers
+from trainables.sentiment.inputs import read_inputs, unusable
+from trainables.sentiment.labels import (
+    choose_threshold,
+    label_words,
+    read_ratings,
+    refuse_other_scale,
+)
+from trainables.sentiment.likeness import Likeness, shared_between_users
+from trainables.sentiment.ordering import time_order
+from trainables.sentiment.repeats import copied_rows, copying_users
+from trainables.sentiment.settings import Settings
+from trainables.times import read_times
 
 MOST = 10_000  # users, and feature columns
-SPELLINGS = dict.fromkeys(("0", "no", "n", "false", "f", "negative", "neg"), 0.0)
-SPELLINGS |= dict.fromkeys(("1", "yes", "y", "true", "t", "positive", "pos"), 1.0)
+AN_ID = "an id or a counter; --keep would use it"
 
 
-def load_table(request: Request, threshold: float | None) -> tuple[Corpus, Corpus | None]:
+@dataclass(frozen=True)
+class _Rows:
+    """A file's rows. Each part is indexed by the rows' numbers in the file."""
+
+    path: Path
+    cells: pd.DataFrame
+    user: pd.Series
+    time: pd.Series  # 0 throughout, with no --order
+    rating: pd.Series
+    words: Sequence[str]
+    notes: list[str]
+
+
+def load_table(request: Request, settings: Settings) -> tuple[Corpus, Corpus | None]:
     """The corpus, and the --test file's."""
     assert request.user and request.label
     path, columns = Path(request.dataset), Columns(request.user, request.label, request.order)
     roles = [name for name in (*vars(columns).values(), request.fold, *request.text) if name]
-    named = [*roles, *request.ignore]
+    named, keep = [*roles, *request.ignore], list(map(key, request.keep))
     if twice := [name for name in named if list(map(key, named)).count(key(name)) > 1]:
         raise StudyError(f"the column {twice[0]} is given two roles")
-    table = in_time_order(read_table(path, named), columns, path)
-    rest = table.drop(columns=list(map(key, named)))
-    for size, what in (table[key(columns.user)].nunique(), "users"), (rest.shape[1], "columns"):
+    rows = _read_rows(path, columns, [*named, *request.keep], keep, settings.positive_label)
+    threshold = choose_threshold(rows.rating, settings.threshold, path)
+    rows.notes.append(f"A row is positive when {columns.label} is {_positive(rows, threshold)}.")
+
+    blocks, inputs = _features(rows, request, named, keep)
+    inputs, alike = _in_order_without_copies(rows, inputs, request.seed)
+    corpus = _corpus(request.name, rows, inputs, threshold, blocks, columns)
+    corpus = replace(
+        corpus,
+        items=alike.item,
+        kin=_kin(corpus, alike, rows.notes),
+        folds=_folds(rows, request.fold).loc[inputs.index].to_numpy(str) if request.fold else None,
+    )
+    if alike.item is not None:
+        shared = shared_between_users(alike.item, corpus.user)
+        rows.notes.append(
+            f"Users rate the same items: {shared.mean():.0%} of the rows match another user's "
+            f"in their {alike.item_columns}. A model can remember an item, so there is "
+            "also a score on new items."
+        )
+    rows.notes.extend(refuse_giveaways(corpus, [*keep, *request.keep]))
+    corpus = replace(corpus, notes=tuple(rows.notes))
+    return corpus, _test_corpus(request, corpus, keep) if request.test else None
+
+
+def _read_rows(
+    path: Path,
+    columns: Columns,
+    needed: Sequence[str],
+    keep: Sequence[str],
+    positive: str | None = None,
+    words: Sequence[str] | None = None,
+) -> _Rows:
+    """`words` are the two labels, if another file has settled them."""
+    user, label, notes = key(columns.user), key(columns.label), list[str]()
+    cells = without_totals(read_table(path, needed, notes), user, label, path, notes)
+    for size, what in (cells[user].nunique(), "users"), (cells.shape[1] - len(needed), "columns"):
         if size > MOST:
             raise StudyError(f"{path} has {size:,} {what}, and the limit is {MOST:,}")
+    if user not in keep:
+        _refuse_similar_names(filled(cells[user], path), path)
+    time = pd.Series(0.0, cells.index)
+    if columns.order:
+        filled(cells[key(columns.order)], path)
+        time = read_times(cells, key(columns.order), path)
+    words = label_words(cells, label, positive, path) if words is None else words
+    rating = read_ratings(cells, label, words, path)
+    if label not in keep:
+        refuse_codes(rating, path)
+    return _Rows(path, cells, filled(cells[user], path), time, rating, words, notes)
 
-    left_out = dict(_unusable(rest, path)) | dict.fromkeys(request.ignore, "--ignore")
+
+def _refuse_similar_names(user: pd.Series, path: Path) -> None:
+    """One person under two spellings would be on both sides of a split."""
+    names = user.drop_duplicates()
+    plain = names.map(lambda name: key(unicodedata.normalize("NFKC", name)))
+    if plain.duplicated().any():
+        first, second, *_ = names[plain == plain[plain.duplicated()].iloc[0]]
+        raise StudyError(
+            f"{path} has the users {first} and {second}, which differ only in letter case or "
+            f"spacing. If they are one person, spell them alike. If not, add --keep {user.name}."
+        )
+
+
+def _features(
+    rows: _Rows, request: Request, named: Sequence[str], keep: Sequence[str]
+) -> tuple[list[Block], pd.DataFrame]:
+    """The blocks and their values. Notes what is used, and what is left out and why."""
+    rest = list(rows.cells.columns.drop(list(map(key, named))))
+    left_out = dict(unusable(rows.cells, rest, rows.path))
+    candidates = Block("numeric", tuple(name for name in rest if name not in left_out))
+    numbers = read_inputs(rows.cells, [candidates], rows.path)
+    for name in identifiers(numbers, rows.user, rows.time if request.order else None, rows.rating):
+        if name not in keep:
+            left_out[name] = AN_ID
+    left_out |= dict.fromkeys(request.ignore, "--ignore")
+
     features = tuple(name for name in rest if name not in left_out)
-    blocks = [Block("numeric", features)] if features else []
-    blocks += [Block(key(name), (key(name),), text=True) for name in request.text]
-    if not blocks:
-        raise StudyError(f"{path} has no numeric column that varies, and no --text column")
-    rating, inputs = read_ratings(table, columns, path), read_inputs(table, blocks, path)
-    threshold = _threshold(rating, threshold, path)
-    notes = [f"A row is positive when {columns.label} is {_positive(table, rating, threshold)}."]
-    notes += [f"Features: {_some(features)}."] if features else []
-    for reason in dict.fromkeys(left_out.values()):
-        notes.append(
-            f"Left out ({reason}): {_some([n for n in left_out if left_out[n] == reason])}."
+    texts = [Block(key(name), (key(name),), text=True) for name in request.text]
+    reasons = [
+        f"Left out ({reason}): {some([name for name in left_out if left_out[name] == reason])}."
+        for reason in dict.fromkeys(left_out.values())
+    ]
+    if not features and not texts:
+        problem = f"{rows.path} has no numeric column that varies, and no --text column."
+        raise StudyError(" ".join([problem, *reasons]))
+    numbers = numbers[list(features)]
+    if features:
+        rows.notes.append(f"Features: {some(features)}.")
+    rows.notes.extend(reasons)
+    if gaps := int(numbers.isna().to_numpy().sum()):
+        rows.notes.append(f"{gaps:,} missing cells take their column's median.")
+    blocks = [Block("numeric", features), *texts] if features else texts
+    return blocks, pd.concat([numbers, rows.cells[list(map(key, request.text))]], axis=1)
+
+
+def _in_order_without_copies(
+    rows: _Rows, inputs: pd.DataFrame, seed: int
+) -> tuple[pd.DataFrame, Likeness]:
+    """Once copies are gone it starts again, so that the result is that of the clean file."""
+    left_out: list[int] = []
+    while True:
+        user, time, rating = (
+            s[inputs.index].to_numpy() for s in (rows.user, rows.time, rows.rating)
         )
-    if gaps := int(inputs[list(features)].isna().to_numpy().sum()):
-        notes.append(f"{gaps:,} missing cells take their column's median.")
-    corpus = Corpus(
-        path.stem,
-        table[key(columns.user)].to_numpy(str),
-        rating.to_numpy(),
-        threshold,
-        inputs,
-        tuple(blocks),
-        columns,
-        folds=_folds(table, columns, request.fold, path) if request.fold else None,
-        notes=tuple(notes),
-    )
-    refuse_giveaways(corpus)
-    return corpus, _test_corpus(Path(request.test), corpus) if request.test else None
+        order = time_order(user, time, inputs, rating, seed)
+        inputs, alike = inputs.iloc[order], Likeness.of(inputs.iloc[order], user[order])
+        if left_out:
+            break
+        copies = copied_rows(user[order], time[order], rating[order], alike)
+        if not copies.any():
+            break
+        inputs, left_out = inputs[~copies], sorted(inputs.index[copies])
+    if left_out:
+        rows.notes.append(
+            f"Left out of {rows.path.name}, as repeats of another row of their user: "
+            f"{len(left_out):,} rows ({some(left_out, 5)})."
+        )
+    if again := pd.DataFrame({"user": user[order], "inputs": alike.equal}).duplicated().sum():
+        rows.notes.append(
+            f"{again:,} rows repeat the inputs of another row of their user. They are kept, since "
+            "their labels do not look copied."
+        )
+    return inputs, alike
 
 
-def _test_corpus(path: Path, like: Corpus) -> Corpus:
-    columns = like.columns
-    needed = [name for name in (*vars(columns).values(), *like.inputs) if name]
-    table = in_time_order(read_table(path, needed), columns, path)
-    user, rating = (
-        table[key(columns.user)].to_numpy(str),
-        read_ratings(table, columns, path),
-    )
-    shared = np.intersect1d(user, like.user).tolist()
-    note = (
-        f"{path.name} and the training table share user names: {_some(shared)}. If these are the "
-    )
-    note += "same people, its score is not one on new users."
-    inputs = read_inputs(table, like.blocks, path)
-    notes = (f"Test file: {len(user):,} rows, {len(set(user))} users.", *[note] * bool(shared))
+def _corpus(
+    name: str,
+    rows: _Rows,
+    inputs: pd.DataFrame,
+    threshold: float,
+    blocks: Sequence[Block],
+    columns: Columns,
+) -> Corpus:
+    user, rating = rows.user[inputs.index].to_numpy(str), rows.rating[inputs.index].to_numpy()
     return Corpus(
-        path.stem,
-        user,
-        rating.to_numpy(),
-        like.threshold,
-        inputs,
-        like.blocks,
-        columns,
-        notes=notes,
+        name, user, rating, threshold, inputs, tuple(blocks), columns, words=tuple(rows.words)
     )
 
 
-def in_time_order(table: pd.DataFrame, columns: Columns, path: Path) -> pd.DataFrame:
-    """By user, then by the order column, where the table has them. Ties keep the file's order."""
-    keys = {}
-    if key(columns.user) in table:
-        keys["user"] = filled(table[key(columns.user)], path)
-    if columns.order and key(columns.order) in table:
-        cells = filled(table[key(columns.order)], path)
-        keys["time"] = as_numbers(cells.to_frame(), path)[0].iloc[:, 0]
-        if keys["time"].isna().mean() > 0.5:
-            keys["time"] = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
-        if len(wrong := cells[keys["time"].isna()]):
-            raise refusal(path, wrong, "order takes numbers, or dates such as 2024-01-31 14:05")
-    return (
-        table.loc[pd.DataFrame(keys).sort_values(list(keys), kind="stable").index]
-        if keys
-        else table
-    )
-
-
-def _values(table: pd.DataFrame, path: Path, required: bool = False) -> pd.DataFrame:
-    """Numbers, or 1 and 0 for a column of yes and no in any usual spelling."""
-    top, digits = table.head(100), {word: str(value) for word, value in SPELLINGS.items()}
-    words = end_to_end(top).str.lower().isin([word for word in SPELLINGS if word.isalpha()])
-    table = table.copy()
-    for name in table.columns[laid_out(words, top).any(0)]:
-        table[name] = table[name].str.lower().replace(digits)
-    return numbers(table, path, required)
-
-
-def read_ratings(table: pd.DataFrame, columns: Columns, path: Path) -> pd.Series:
-    return _values(table[[key(columns.label)]], path, required=True).iloc[:, 0]
-
-
-def read_inputs(table: pd.DataFrame, blocks: Sequence[Block], path: Path) -> pd.DataFrame:
-    parts = []
-    for block in blocks:
-        cells = table[list(map(key, block.columns))]
-        parts.append(
-            (cells if block.text else _values(cells, path)).set_axis(block.columns, axis=1)
+def _kin(corpus: Corpus, alike: Likeness, notes: list[str]) -> np.ndarray:
+    kin = copying_users(corpus.user, corpus.rating, alike.near)
+    groups = pd.Series(corpus.user).groupby(kin).unique()
+    if copies := [" = ".join(names) for names in groups if len(names) > 1]:
+        notes.append(
+            "These users repeat one another's rows and labels, so each group stays in one fold: "
+            f"{some(copies, 10)}."
         )
-    return pd.concat(parts, axis=1)
+    return kin
 
 
-def _unusable(table: pd.DataFrame, path: Path) -> Iterator[tuple[str, str]]:
-    """A column that is mostly numbers is a feature, and a stray word in it is an error."""
-    found, wrong = as_numbers(table, path)
-    for name in table.columns[wrong.any(0) | ~(found.max() > found.min())]:
-        distinct = table[name].drop_duplicates()
-        distinct = distinct[~is_missing(distinct)]
-        numeric = found[name][distinct.index].notna() | distinct.str.lower().isin(SPELLINGS)
-        if len(distinct) < 2:
-            yield name, "constant or empty"
-        elif numeric.mean() <= 0.5:
-            yield name, "not numeric; --text would embed it"
+def _test_corpus(request: Request, like: Corpus, keep: Sequence[str]) -> Corpus:
+    path, columns = Path(request.test or ""), like.columns
+    needed = [name for name in (*vars(columns).values(), *like.inputs) if name]
+    rows = _read_rows(path, columns, needed, keep, words=like.words)
+    refuse_other_scale(rows.cells[key(columns.label)], rows.rating, like.scale(), path)
+    inputs = read_inputs(rows.cells, like.blocks, path)
+    inputs, _ = _in_order_without_copies(rows, inputs, request.seed)
+    tested = _corpus(path.stem, rows, inputs, like.threshold, like.blocks, columns)
+    notes = [f"Test file: {len(tested.user):,} rows, {len(set(tested.user))} users.", *rows.notes]
+    return replace(tested, notes=(*notes, *_overlaps(like, tested, path)))
 
 
-def _threshold(rating: pd.Series, given: float | None, path: Path) -> float:
-    low, high = rating.min(), rating.max()
-    if low == high:
-        raise StudyError(f"{path}: every {rating.name} is the same")
-    if given is None and rating.nunique() > 2:
+def _overlaps(corpus: Corpus, tested: Corpus, path: Path) -> list[str]:
+    """Notes on what the --test file shares with the training table. Copies are refused."""
+    is_test = np.repeat([False, True], [len(corpus.user), len(tested.user)])
+    names = np.concatenate([corpus.user, tested.user])
+    user = np.char.add(np.where(is_test, "1", "0"), names)  # the training table's sort first
+    alike = Likeness.of(pd.concat([corpus.inputs, tested.inputs], ignore_index=True), user)
+    kin = copying_users(user, np.concatenate([corpus.rating, tested.rating]), alike.near)
+    if len(copies := np.flatnonzero(is_test & np.char.startswith(kin, "0"))):
         raise StudyError(
-            f"{path}: {rating.name} has {rating.nunique()} values, from {low:g} to {high:g}. "
-            "Name the lowest positive one with --set threshold=N."
+            f"{path}: the user {names[copies[0]]} repeats the rows and labels of "
+            f"{kin[copies[0]][1:]} in the training table. Remove one of them."
         )
-    if given is not None and not low < given <= high:
-        raise StudyError(
-            f"threshold={given:g} leaves one class: {rating.name} runs from {low:g} to {high:g}"
+    notes = []
+    trained_on = set(map(key, set(corpus.user)))
+    if shared := sorted(name for name in set(tested.user) if key(name) in trained_on):
+        notes.append(
+            f"{path.name} and the training table share user names: {some(shared)}. If these are "
+            "the same people, its score is not one on new users."
         )
-    return float(high if given is None else given)
+    if (
+        alike.item is not None
+        and (known := np.isin(alike.item, alike.item[~is_test])[is_test]).any()
+    ):
+        notes.append(
+            f"{known.mean():.0%} of the rows of {path.name} rate an item of the training table, so "
+            "its score is not one on new items."
+        )
+    return notes
 
 
-def _positive(table: pd.DataFrame, rating: pd.Series, threshold: float) -> str:
-    if rating.nunique() > 2:
+def _positive(rows: _Rows, threshold: float) -> str:
+    if rows.rating.nunique() > 2:
         return f"{threshold:g} or more"
-    return " or ".join(table[rating.name][rating >= threshold].unique())
+    spelt = " or ".join(rows.cells[rows.rating.name][rows.rating >= threshold].unique())
+    return f"{spelt} (see --set positive_label)" if rows.words else spelt
 
 
-def _folds(table: pd.DataFrame, columns: Columns, column: str, path: Path) -> np.ndarray:
-    cells = filled(table[key(column)], path)
-    if len(moved := cells[cells != cells.groupby(table[key(columns.user)]).transform("first")]):
-        raise refusal(path, moved, "its user is in another fold too")
-    return cells.to_numpy(str)
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:15]) + f" and {len(names) - 15:,} more" * (len(names) > 15)
+def _folds(rows: _Rows, column: str) -> pd.Series:
+    cells = filled(rows.cells[key(column)], rows.path)
+    if len(moved := cells[cells != cells.groupby(rows.user).transform("first")]):
+        raise refusal(rows.path, moved, "its user is in another fold too")
+    return cells

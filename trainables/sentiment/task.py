@@ -34,9 +34,11 @@ from trainables.sentiment.model import to_arrays
 from trainables.sentiment.neighbours import disagreement
 from trainables.sentiment.network import ENCODER
 from trainables.sentiment.pool import Pool
-from trainables.sentiment.protocol import deal
+from trainables.sentiment.protocol import ITEM_FOLDS, deal, item_folds
 from trainables.sentiment.scoring import auc
 
+# Raise it when a change to training or scoring must keep new trials apart from stored ones.
+REVISION = 2
 CPU_BUDGET = Budget(trials=12, wave=4)
 GPU_BUDGET = Budget(trials=256, wave=64, seeds=4, repeats=2)
 CACHE_BYTES = 300e6  # of prepared splits, on each worker
@@ -59,12 +61,22 @@ class SentimentTask:
     folds: dict[str, np.ndarray]  # each fold's test users
     facts: dict[str, Any]  # about the data: digests, and what the summary says of it
     notes: list[str]
+    table_notes: Sequence[str] = ()  # those of `notes` that tell how a user's files were read
     budget: Budget = CPU_BUDGET
     kind: str = "sentiment"
     _splits: dict[tuple[str, int], Split] = field(default_factory=dict)
 
     def identity(self) -> dict[str, Any]:
-        return self.facts | {"setting": self.cohort.settings.model_dump()}
+        return self.facts | {"revision": REVISION, "setting": self.cohort.settings.model_dump()}
+
+    def outdated(self, identity: Mapping[str, Any]) -> str:
+        is_per_user = "support" in identity["setting"]
+        if is_per_user and identity.get("revision", 1) < REVISION:
+            return (
+                "held-out users' support no longer depends on their labels, kernel-ridge keeps no "
+                "training rows, and training and calibration changed with them"
+            )
+        return ""
 
     def describe(self) -> list[str]:
         return self.notes
@@ -88,7 +100,10 @@ class SentimentTask:
         """In fits of one model."""
         settings, seeded = self.cohort.settings, self.methods[search.method].seeded
         fits = settings.inner_folds * self.budget.repeats
-        return (fits * self.budget.seeds, 2 * settings.models) if seeded else (fits, settings.top)
+        parts = self.refit_parts(search, [])
+        if seeded:
+            return fits * self.budget.seeds, (1 + parts) * settings.models
+        return fits, parts * settings.top
 
     def speed(self, gpus: float) -> None:
         """Unknown: methods differ too much. The progress display measures it."""
@@ -138,9 +153,14 @@ class SentimentTask:
         return best + [trial for trial in trials[:1] if trial.number == 0 and trial not in best]
 
     def refit_parts(self, search: Search, chosen: Sequence[Trial]) -> int:
-        return 1
+        """One on all the training side's rows, then one for each fold of any shared items."""
+        if self.cohort.items is None or search.fold == EVERYONE:
+            return 1
+        return 1 + ITEM_FOLDS
 
     def refit(self, search: Search, chosen: Sequence[Trial], part: int, device: str) -> Arrays:
+        if part:
+            return self._refit_without_items(search, chosen, part - 1, device)
         method, cohort, fold = self.methods[search.method], self.cohort, search.fold
         settings, seed = cohort.settings, derive(self.seed, search.fold, "refit")
         split = self._split(fold, -1, self.folds[fold], seed)
@@ -152,18 +172,50 @@ class SentimentTask:
             for entry, trials in entries.items()
         }
         arrays = to_arrays(split.scaler, committees["tuned"]) if fold == EVERYONE else {}
+        training = self.training_users(fold)
+        arrays["training_gain"] = self._gains(
+            {user: split.scaler(cohort.raw[cohort.rows(user)]) for user in training}
+        )
         if not split.held:
             return arrays
         tests = [self._with_support(user, x, device) for user, x in split.held.items()]
         for entry, committee in committees.items():
             arrays[entry] = np.hstack([committee.scores(x, support) for x, support in tests])
-        arrays["gain"] = np.concatenate([support_gain(x, s.x).ravel() for x, s in tests])
+        arrays["gain"] = self._gains(split.held)
         encoded = method.encode(committees["tuned"].states[0], torch.cat([x for x, _ in tests]))
         if encoded is not None:
             users = np.repeat(list(split.held), [len(x) for x, _ in tests])
             label = cohort.label[cohort.rows_of(self.folds[fold])]
             arrays["disagreement"] = disagreement(encoded, label, users)
         return arrays
+
+    def _refit_without_items(
+        self, search: Search, chosen: Sequence[Trial], item_fold: int, device: str
+    ) -> Arrays:
+        cohort, seed = self.cohort, derive(self.seed, search.fold, "items", item_fold)
+        scaler, pool = cohort.training_side(
+            self.training_users(search.fold), seed, np.flatnonzero(self.item_folds() == item_fold)
+        )
+        method, settings = self.methods[search.method], cohort.settings
+        committee = fit_committee(
+            method, pool, chosen[: settings.top], settings.models, seed, device
+        )
+        scores = [
+            committee.scores(
+                *self._with_support(user, scaler(cohort.raw[cohort.rows(user)]), device)
+            )
+            for user in self.folds[search.fold]
+        ]
+        return {f"items-{item_fold}": np.hstack(scores)}
+
+    def _gains(self, inputs: Mapping[int, Tensor]) -> np.ndarray:
+        """Each user's `support_gain`, end to end."""
+        gains = [support_gain(x, x[self.cohort.support(user)]) for user, x in inputs.items()]
+        return np.concatenate([gain.ravel() for gain in gains])
+
+    def item_folds(self) -> np.ndarray:
+        assert self.cohort.items is not None
+        return item_folds(self.cohort.items, derive(self.seed, "items"))
 
     def conclude(self, refits: Mapping[Search, Refit], model: Path) -> Findings:
         return conclude(self, refits, model)
@@ -172,10 +224,9 @@ class SentimentTask:
         return np.setdiff1d(self.cohort.own, self.folds[fold])
 
     def inner_split(self, fold: str, inner: int) -> Split:
-        count = self.cohort.settings.inner_folds
-        held = deal(
-            self.training_users(fold), count, derive(self.seed, fold, "deal", inner // count)
-        )
+        count, users = self.cohort.settings.inner_folds, self.training_users(fold)
+        seed = derive(self.seed, fold, "deal", inner // count)
+        held = deal(users, self.cohort.kin[users], count, seed)
         return self._split(fold, inner, held[inner % count], derive(self.seed, fold, inner, "pool"))
 
     def _split(self, fold: str, inner: int, held: np.ndarray, seed: int) -> Split:

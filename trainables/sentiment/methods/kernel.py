@@ -1,4 +1,4 @@
-"""Methods whose score is a sum of RBF kernels around training rows."""
+"""Methods whose score is a sum of RBF kernels around some centres."""
 
 import torch
 from torch import Tensor

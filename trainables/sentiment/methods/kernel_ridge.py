@@ -1,7 +1,13 @@
-"""RBF kernel ridge regression, with an offset for each training user."""
+"""RBF kernel ridge regression, with an offset for each training user.
+
+The textbook solution is a sum of kernels around the training rows, so its model would hold those
+rows, and coefficients from which their labels follow. Here the centres are random points that share
+only the rows' covariance (a Nyström approximation). It also makes the cost linear in the rows.
+"""
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -9,8 +15,10 @@ from trainables.sentiment.method import Member, State
 from trainables.sentiment.methods.kernel import KernelMethod, distances
 from trainables.sentiment.pool import Pool
 
-EXACT_ROWS = 5000  # the exact fit costs their cube
-LANDMARKS = 1024  # beyond them, only this many rows are centres, and the cost is linear
+CENTRES = 1024
+CENTRE_SPREAD = 0.5  # of the rows' own; nearer the middle, each centre is felt by more rows
+JITTER = 1e-4  # with few features, the centres' kernels are nearly collinear
+ROWS_AT_ONCE = 8192
 
 
 class KernelRidge(KernelMethod):
@@ -19,42 +27,52 @@ class KernelRidge(KernelMethod):
     def fit(
         self, pool: Pool, members: Sequence[Member], seed: int, device: str
     ) -> Iterator[tuple[int, State]]:
-        x = torch.tensor(pool.x, device=device)
-        user = torch.tensor(pool.user[: len(x)], device=device)
-        target = x.new_tensor(pool.target[: len(x), None] - 0.5)
-        gamma, ridge = ([m.config[name] for m in members] for name in ("gamma", "ridge"))
-        solve = _exact if len(x) <= EXACT_ROWS else _nystrom
-        yield 0, solve(x, user, target, gamma, ridge) | {"gamma": x.new_tensor(gamma)}
+        rows = torch.tensor(pool.x)
+        x, centres = rows.to(device), random_centres(rows, seed).to(device)
+        target = x.new_tensor(pool.target[: len(x)])
+        gammas = [member.config["gamma"] for member in members]
+        between_centres = distances(centres, centres).double()
+        coefficients, biases = [], []
+        for gamma, member in zip(gammas, members, strict=True):
+            normal = (between_centres * -gamma).exp_().mul_(member.config["ridge"])
+            moment, total = normal.new_zeros(len(centres)), normal.new_zeros(len(centres))
+            for part, user in _whole_users(pool.user[: len(x)], device):
+                kernel = distances(x[part], centres).mul_(-gamma).exp_()
+                total += kernel.sum(0)
+                kernel = _less_user_means(kernel, user)  # which stands in for their offsets
+                normal += kernel.T @ kernel
+                moment += target[part] @ kernel
+            normal.diagonal().mul_(1 + JITTER)
+            solution = torch.linalg.solve(normal, moment)
+            coefficients.append(solution.to(x.dtype))
+            biases.append((-total @ solution / len(x)).to(x.dtype))
+        state = {
+            "centres": centres,
+            "coefficients": torch.stack(coefficients),
+            "bias": torch.stack(biases),
+            "gamma": x.new_tensor(gammas),
+        }
+        yield 0, state
 
 
-def _exact(
-    x: Tensor, user: Tensor, target: Tensor, gammas: list[float], ridges: list[float]
-) -> State:
-    squared, same_user = distances(x, x), (user[:, None] == user).to(x.dtype)
-    kernel, found = torch.empty_like(squared), []
-    for gamma, ridge in zip(gammas, ridges, strict=True):
-        torch.mul(squared, -gamma, out=kernel).exp_().add_(same_user).diagonal().add_(ridge)
-        # The kernel is symmetric, and LAPACK takes its transpose without a copy.
-        found.append(torch.cholesky_solve(target, torch.linalg.cholesky(kernel.T))[:, 0])
-    return {"centres": x, "coefficients": torch.stack(found), "bias": x.new_zeros(len(found))}
+def random_centres(x: Tensor, seed: int) -> Tensor:
+    """Draws from a Gaussian along the principal axes of `x`, which has a mean of zero."""
+    count = min(CENTRES, 2 * len(x))
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        _, sizes, axes = torch.svd_lowrank(x, min(count, *x.shape), niter=1)
+        draws = torch.randn(count, len(sizes), dtype=x.dtype)
+    return CENTRE_SPREAD * (draws * sizes / len(x) ** 0.5) @ axes.T
 
 
-def _nystrom(
-    x: Tensor, user: Tensor, target: Tensor, gammas: list[float], ridges: list[float]
-) -> State:
-    """Centring each user's kernel values stands in for their offset."""
-    centres = x[torch.linspace(0, len(x) - 1, LANDMARKS).long()]
-    sizes, found, biases = user.bincount().tolist(), [], []
-    for gamma, ridge in zip(gammas, ridges, strict=True):
-        normal = distances(centres, centres).mul_(-gamma).exp_().mul_(ridge)
-        moment, total = x.new_zeros(LANDMARKS, 1), x.new_zeros(LANDMARKS)
-        for rows, wanted in zip(x.split(sizes), target.split(sizes), strict=True):
-            kernel = distances(rows, centres).mul_(-gamma).exp_()
-            total += kernel.sum(0)
-            kernel -= kernel.mean(0)
-            normal.addmm_(kernel.T, kernel)
-            moment.addmm_(kernel.T, wanted)
-        normal.diagonal().mul_(1 + 1e-4)  # landmarks may repeat
-        found.append(torch.linalg.solve(normal.double(), moment.double())[:, 0].to(x.dtype))
-        biases.append(-total @ found[-1] / len(x))
-    return {"centres": centres, "coefficients": torch.stack(found), "bias": torch.stack(biases)}
+def _whole_users(user: np.ndarray, device: str) -> Iterator[tuple[slice, Tensor]]:
+    """Runs of about ROWS_AT_ONCE rows that cut no user in two, each with its users from 0."""
+    starts = np.unique(np.searchsorted(user, user[::ROWS_AT_ONCE]))
+    for start, end in zip(starts, [*starts[1:], len(user)], strict=True):
+        yield slice(start, end), torch.tensor(user[start:end] - user[start], device=device)
+
+
+def _less_user_means(values: Tensor, user: Tensor) -> Tensor:
+    counts = user.bincount()
+    sums = values.new_zeros(len(counts), values.shape[1]).index_add_(0, user, values)
+    return values.sub_((sums / counts[:, None])[user])

@@ -13,6 +13,7 @@ from trainables.sentiment.pool import Pool
 
 class SVC(KernelMethod):
     most_rows = 15_000  # the kernel matrix grows as their square
+    holds_rows = True
 
     def fit(
         self, pool: Pool, members: Sequence[Member], seed: int, device: str

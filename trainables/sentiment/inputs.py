@@ -1,0 +1,45 @@
+"""Which of a table's columns can be features, and their values."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from trainables.cells import as_numbers, is_missing, numbers
+from trainables.reading import key
+from trainables.sentiment.corpus import Block
+from trainables.sentiment.labels import SPELLINGS, is_yes_or_no
+
+
+def read_inputs(table: pd.DataFrame, blocks: Sequence[Block], path: Path) -> pd.DataFrame:
+    parts = []
+    for block in blocks:
+        names = list(map(key, block.columns))
+        values = table[names] if block.text else _values(table, names, path)
+        parts.append(values.set_axis(block.columns, axis=1))
+    return pd.concat(parts, axis=1)
+
+
+def _values(table: pd.DataFrame, names: list[str], path: Path) -> pd.DataFrame:
+    """Numbers, or 1 and 0 for a column of yes and no in any usual spelling."""
+    values, wrong = as_numbers(table, path, names)
+    for name in values.columns[wrong.any(0)]:
+        if not is_yes_or_no(table[name]):
+            numbers(table, path, [name])  # which names the first wrong cell
+        values[name] = table[name].str.lower().map(SPELLINGS).astype(float)
+    return values
+
+
+def unusable(table: pd.DataFrame, names: Sequence[str], path: Path) -> Iterator[tuple[str, str]]:
+    """Columns to leave out, each with the reason.
+
+    One that is mostly numbers is a feature, and a stray word in it is an error.
+    """
+    found, wrong = as_numbers(table, path, names)
+    for name in found.columns[wrong.any(0) | ~(found.max() > found.min())]:
+        distinct = table[name].drop_duplicates()
+        distinct = distinct[~is_missing(distinct)]
+        if distinct.str.lower().nunique() < 2 or not wrong[:, found.columns.get_loc(name)].any():
+            yield name, "constant or empty"
+        elif found[name][distinct.index].notna().mean() <= 0.5 and not is_yes_or_no(distinct):
+            yield name, "not numeric; --text would embed it"

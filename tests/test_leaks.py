@@ -58,6 +58,14 @@ HAZARDS = {
     "each user's row number": lambda t, rng: in_two_sorted_batches(t).assign(
         serial=lambda t: t.groupby("person").cumcount()
     ),
+    "each user's row number, in tens": lambda t, rng: in_two_sorted_batches(t).assign(
+        serial=lambda t: 10 * t.groupby("person").cumcount()
+    ),
+    "each user's row number, then shuffled": lambda t, rng: (
+        in_two_sorted_batches(t)
+        .assign(serial=lambda t: t.groupby("person").cumcount())
+        .sample(frac=1, random_state=rng)
+    ),
     "sorted, with no order": lambda t, rng: t.drop(columns="time").sort_values("liked"),
     "sorted among tied times": lambda t, rng: t.assign(time=t["time"] // 20).sort_values("liked"),
     "sorted, with few distinct rows": lambda t, rng: (
@@ -188,11 +196,21 @@ def test_an_honest_table_with_a_strong_signal_is_left_as_it_is(tmp_path):
     table["liked"] = 1 * (table["x0"] + table["x1"] + 0.5 * rng.normal(size=1200) > 0)
     table = table.assign(x2=table["x2"].mask(rng.random(1200) < 0.4), age=table.index // 40 + 20)
     table = table.assign(steps=rng.integers(9000, size=1200), rain=table["x3"].clip(0))
+    table["dose"] = np.concatenate([rng.permutation(40) for _ in range(30)])
+    table["mood"] = rng.integers(1, 8, size=1200)
     notes = task_of(table.sort_values("steps"), tmp_path).table_notes
     assert [note.split()[0] for note in notes[:2]] == ["A", "Features:"]
     assert [note.split(maxsplit=1)[1] for note in notes[2:]] == [
         "missing cells take their column's median."
     ]
+
+
+def test_a_lone_feature_with_few_values_is_no_counter(tmp_path):
+    table = coins()[["person", "liked"]].assign(
+        dose=np.random.default_rng(0).integers(9, size=1200)
+    )
+    table["liked"] = table.groupby(["person", "dose"])["liked"].transform("first")
+    assert "Features: dose." in said(task_of(table, tmp_path))
 
 
 @pytest.mark.parametrize(

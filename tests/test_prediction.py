@@ -89,7 +89,7 @@ def test_support_on_another_scale_or_of_a_stranger_is_named(default):
 def test_python_gives_an_answer_for_an_empty_record_and_takes_numbered_people(default):
     model = mlflow.pyfunc.load_model(str(default[0] / "model"))
     rows = NEW.assign(person=NEW.index // 36)
-    np.testing.assert_allclose(model.predict(rows), predict(default[0], NEW), atol=1e-6)
+    np.testing.assert_allclose(model.predict(rows), predict(default[0], rows), atol=1e-6)
     gapped = model.predict(NEW.loc[[0, 40]].reindex([0, -1, 40]))
     np.testing.assert_allclose(gapped[[0, 2]], model.predict(NEW.loc[[0, 40]]), atol=1e-6)
     assert 0 < gapped[1] < 1

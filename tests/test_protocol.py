@@ -107,7 +107,9 @@ def test_kernel_ridge_is_near_the_textbook_fit(features, monkeypatch):
     rng = np.random.default_rng(0)
     x, user = rng.normal(size=(900, features)).astype("f4"), np.arange(600) // 40
     target = 0.5 + 0.2 * np.sin(2 * x[:600, 0]) + 0.1 * x[:600, 1] + 0.1 * rng.normal(size=15)[user]
-    people = [Person(x[:600][user == k], np.zeros(40), target[user == k], []) for k in range(15)]
+    people = [
+        Person(x[:600][user == k], np.zeros(40), target[user == k], np.arange(0)) for k in range(15)
+    ]
     method, member = METHODS["kernel-ridge"], Member({"gamma": 0.5, "ridge": 1}, 0)
     ((_, state),) = method.fit(build_pool(people, rng), [member], 0, "cpu")
 

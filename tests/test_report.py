@@ -148,22 +148,22 @@ def test_ablations_change_one_thing_each():
 def test_the_ablation_of_adaptation_and_a_setting_leave_an_own_methods_arguments_alone(
     tmp_path, monkeypatch
 ):
-    (tmp_path / "mine.py").write_text(
+    (tmp_path / "ridged.py").write_text(
         "class M:\n    space = {'alpha': 2, 'threshold': 0.5}\n"
         "    def __init__(self, alpha, threshold): ...\n    fit = predict = print\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
     request = Request(
-        "demo", methods="metadacnn,mine:M", ablate="adaptation", overrides={"threshold": 4}
+        "demo", methods="metadacnn,ridged:M", ablate="adaptation", overrides={"threshold": 4}
     )
     ((_, variant),) = variants(prepare(request), request)
     task = prepare(variant)
-    own = {name: p.value for name, p in task.space.methods["mine:M"].items()}
+    own = {name: p.value for name, p in task.space.methods["ridged:M"].items()}
     assert own == {"alpha": 2, "threshold": 0.5}
     assert (task.space.methods["metadacnn"]["alpha"].value, task.cohort.threshold) == (0, 4)
 
-    alone = replace(request, methods="mine:M", overrides={"mine:M.threshold": "0.1"})
-    assert prepare(alone).space.methods["mine:M"]["threshold"].value == 0.1
+    alone = replace(request, methods="ridged:M", overrides={"ridged:M.threshold": "0.1"})
+    assert prepare(alone).space.methods["ridged:M"]["threshold"].value == 0.1
     assert variants(prepare(alone), alone) == []
 
 

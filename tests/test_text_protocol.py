@@ -1,5 +1,6 @@
 import unicodedata
 
+import mlflow
 import numpy as np
 import pandas as pd
 import pytest
@@ -189,6 +190,8 @@ def test_a_users_own_texts_on_any_scale_and_the_model_that_comes_out(tmp_path, t
     model = load_model(tmp_path / "out")
     again = model.predict_texts(table["Tweet"].iloc[task.test])
     np.testing.assert_allclose(again, found.tables["predictions"]["prediction"], atol=2)
+    served = mlflow.pyfunc.load_model(str(tmp_path / "out" / "model"))
+    assert len(served.predict(pd.DataFrame({"tweet": ["ko10", "", None, "NA"]}))) == 4
     # Words that the study never saw are still in the model's vocabulary.
     assert len(set(model.predict_texts(["ko10", "ko11", "unheard"]))) == 3
 

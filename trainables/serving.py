@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from io import StringIO
 from pathlib import Path
 from typing import IO, Any
 
@@ -69,7 +70,15 @@ def _plain(value: Any) -> Any:
 
 def _csv_as_text(csv_input: IO[str], schema: object = None) -> pd.DataFrame:
     """In place of the server's own parser. A server has one model, so no other is affected."""
+    text = csv_input.read().strip("\r\n")
+    one_column = "," not in text.partition("\n")[0]  # in which a blank line is a blank text
     try:
-        return pd.read_csv(csv_input, dtype=str, keep_default_na=False, index_col=False)
+        return pd.read_csv(
+            StringIO(text),
+            dtype=str,
+            na_filter=False,
+            index_col=False,
+            skip_blank_lines=not one_column,
+        )
     except ValueError as error:
         raise BadInput(f"{SOURCE} cannot be read as CSV: {error}") from None

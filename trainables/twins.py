@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -39,6 +40,7 @@ def _plain(text: str) -> str:
     return " ".join(WORD.findall(kept)) or folded
 
 
+@cache
 def _plain_character(character: str) -> str:
     category = unicodedata.category(character)
     if category == "Cf" or "\u0300" <= character <= "\u036f":  # invisible, or an accent

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import sqlalchemy
 from mlflow.store.tracking.dbmodels import models
+from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 from mlflow.utils.file_utils import local_file_uri_to_path
 
 from analysis.store import ARTIFACTS, SQLITE, connect, of_another_version
@@ -83,6 +84,7 @@ def follow_move(database: Path) -> None:
             for column in columns:
                 moved = sqlalchemy.func.replace(column, location, beside.as_uri())
                 connection.execute(column.table.update().values({column: moved}))
+        _artifact_repos_cache.clear()  # where this process last saw each run's artifacts
 
 
 def _copy_if_absent(source: str, target: str) -> None:

@@ -15,7 +15,7 @@ from trainables.sentiment.scoring import auc
 
 NEARLY_PERFECT, STRONG = 0.98, 0.9  # AUC, to stop at and to mention
 FEW_TEXTS = 20  # a text column with no more distinct values is checked as a code
-CELLS_AT_ONCE = 2_000_000
+CELLS_AT_ONCE = 4_000_000
 IMPLAUSIBLE = -20.0  # the logarithm of a chance: about one in a billion
 PURE, COVERED = 0.99, 0.1  # of a set of rows in one class, and of that class in the set
 

@@ -6,8 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from trainables.sentiment.ordering import row_hashes
+
 ID_NAME = re.compile(r"(.*[_.:-])?(id|idx|index|uuid)|(row|record|response|item|line)_?(id|no)?")
 NEARLY_ALL = 0.98
+MOST_PASTES = 3
 FEWEST_STEPS = 20  # from one value to the next; fewer may look regular by chance
 
 
@@ -19,16 +22,30 @@ def identifiers(
     A counter that follows `time` only says how far a user has got, so it may stay.
     """
     whole = values.loc[:, (values % 1 == 0).mean() >= NEARLY_ALL]
-    once = ~whole.assign(**{"\0user": user, "\0time": time, "\0rating": rating}).duplicated()
-    once |= ~values.duplicated()  # a row that was pasted twice has its id twice
+    if whole.columns.empty:
+        return
+    # A row that was pasted twice has its id twice.
+    rows = pd.DataFrame(
+        {"inputs": row_hashes(values), "user": user, "rating": rating, "time": time}
+    )
+    once = ~rows.duplicated()
+    if once.mean() < 1 / MOST_PASTES:
+        once[:] = True  # few values, which repeat by nature: once each, they would seem to count
+    user, rating = user[once], rating[once]
     for name, column in whole[once].items():
-        if column.nunique() >= NEARLY_ALL * len(column):
-            by_place = column.is_monotonic_increasing and _comes_in_runs(rating[once])
-            if _counts(column, 0 * column) or ID_NAME.fullmatch(str(name)) or by_place:
-                yield str(name)
-                continue
-        if _counts(column, user[once]) and not _follows(column, time, user[once]):
+        distinct = column.nunique() >= NEARLY_ALL * len(column)
+        is_id = distinct and (ID_NAME.fullmatch(str(name)) or _counts(column, 0 * column))
+        if is_id or (_is_counter(column, user, rating) and not _follows(column, time, user)):
             yield str(name)
+
+
+def _is_counter(column: pd.Series, user: pd.Series, rating: pd.Series) -> bool:
+    """Whether it shows two signs of numbering each user's rows. A dose from 1 to 20 shows one."""
+    counts, rises = _counts(column, user), (column.groupby(user).diff().dropna() > 0).all()
+    if counts == rises:
+        return counts
+    along = column.sort_values().index
+    return _comes_in_runs(rating[along], user[along])
 
 
 def _counts(column: pd.Series, group: pd.Series) -> bool:
@@ -48,7 +65,8 @@ def _follows(column: pd.Series, time: pd.Series | None, user: pd.Series) -> bool
     return bool(same_place.mean() >= NEARLY_ALL)
 
 
-def _comes_in_runs(rating: pd.Series) -> bool:
-    """Whether the rating changes from row to row under half as often as in a shuffled file."""
-    by_chance = 1 - (rating.value_counts(normalize=True) ** 2).sum()
-    return bool((rating.diff().iloc[1:] != 0).mean() < by_chance / 2)
+def _comes_in_runs(rating: pd.Series, user: pd.Series) -> bool:
+    """Whether a user's rating changes from row to row under half as often as if shuffled."""
+    same = rating.groupby([user, rating]).transform("size") / rating.groupby(user).transform("size")
+    changes = rating.groupby(user).diff().dropna() != 0
+    return bool(changes.mean() < (1 - same.mean()) / 2)

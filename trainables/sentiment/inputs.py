@@ -11,6 +11,11 @@ from trainables.sentiment.corpus import Block
 from trainables.sentiment.labels import SPELLINGS, is_yes_or_no
 
 
+def read_users(table: pd.DataFrame, column: str) -> pd.Series:
+    """An accent may be typed as part of its letter or after it, and the name is the same."""
+    return table[column].str.normalize("NFC")
+
+
 def read_inputs(table: pd.DataFrame, blocks: Sequence[Block], path: Path) -> pd.DataFrame:
     parts = []
     for block in blocks:

@@ -22,7 +22,7 @@ from trainables.sentiment.committee import Committee
 from trainables.sentiment.corpus import Block, Columns, Scale
 from trainables.sentiment.embeddings import Embedder
 from trainables.sentiment.features import Scaler, raw_features
-from trainables.sentiment.inputs import read_inputs
+from trainables.sentiment.inputs import read_inputs, read_users
 from trainables.sentiment.labels import read_ratings, refuse_other_scale
 from trainables.sentiment.method import Support
 from trainables.sentiment.methods import METHODS, find_method
@@ -138,7 +138,9 @@ class PerUserModel:
 
     def _users(self, table: pd.DataFrame) -> np.ndarray:
         column = key(self._roles.user)
-        return table[column].to_numpy(object) if column in table else np.full(len(table), NOBODY)
+        if column not in table:
+            return np.full(len(table), NOBODY)
+        return read_users(table, column).to_numpy(object)
 
     def _in_time_order(
         self, table: pd.DataFrame, inputs: pd.DataFrame, user: np.ndarray, path: Path

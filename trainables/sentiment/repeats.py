@@ -11,7 +11,7 @@ from trainables.twins import joined
 AGREEMENT = 0.85  # of the labels; people who rate a thing twice agree with themselves less
 UNLIKELY = 1e-3
 MOST_COPIES = 4  # of a row, on average; more are the conditions of an experiment
-FEWEST_ROWS = 20  # different ones, for a whole block to be taken as pasted
+FEWEST_ROWS = 20  # different ones; fewer repeat by nature
 MOST_RATERS = 100  # of an item; among more, one copy has no say
 SEVERAL = 5
 
@@ -35,8 +35,9 @@ def copied_rows(
         agrees = (groups.transform("first") == rest["rating"])[later]
         share = rest.groupby(["user", "rating"])["rating"].transform("size")
         share /= rest.groupby("user")["rating"].transform("size")
+        varied = rest.groupby(same).ngroups >= FEWEST_ROWS
         few = later.sum() <= MOST_COPIES * (groups.size() > 1).sum()
-        if few and later.any() and _too_alike(agrees.sum(), len(agrees), share[later].mean()):
+        if varied and few and later.any() and _too_alike(agrees.sum(), len(agrees), share[later].mean()):
             copies[rest.index[later]] = True
     return copies.to_numpy()
 

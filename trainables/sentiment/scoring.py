@@ -42,7 +42,9 @@ def new_item_scores(
     interval = [0.0, 1.0]
     if user.max() > 0:
         with warnings.catch_warnings(action="ignore"):  # a resample may hold no pair
-            drawn = bootstrap(everything, score, n_resamples=1000, method="percentile", rng=0)
+            drawn = bootstrap(
+                everything, score, n_resamples=1000, batch=20, method="percentile", rng=0
+            )
         interval = np.nanquantile(drawn.bootstrap_distribution, [0.025, 0.975]).tolist()
     return {"score": value, "interval": interval}
 
@@ -54,8 +56,9 @@ def _pair_counter(
 
     A pair is a positive row and a negative one. The rows are sorted once, for any weights.
     """
-    levels, level = np.unique(np.c_[group, scores], axis=0, return_inverse=True)
-    first_level = np.searchsorted(levels[:, 0], group)  # of each row's group
+    rank = np.unique(scores, return_inverse=True)[1]
+    levels, level = np.unique(group * len(rank) + rank, return_inverse=True)
+    first_level = np.searchsorted(levels, group * len(rank))  # of each row's group
 
     def count(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         positive, negative = weight * label, weight * ~label

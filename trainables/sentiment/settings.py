@@ -34,8 +34,8 @@ class Settings(BaseSettings):
     sister: bool = False
 
     # Prediction. With auto, the inner folds choose.
-    history: NonNegativeFloat | Literal["auto"] = 0
-    personal: NonNegativeFloat | Literal["auto"] = 0
+    history: NonNegativeFloat | Literal["auto"] = 0.0
+    personal: NonNegativeFloat | Literal["auto"] = 0.0
 
     # Effort. None leaves it to the budget, which follows the hardware.
     top: int = Field(3, ge=1, le=100)

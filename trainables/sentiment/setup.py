@@ -85,8 +85,12 @@ def build_task(
     notes: list[str] | None = None,
 ) -> SentimentTask:
     cohort = assemble(settings, corpus, sister, tested)
-    folds = _folds(cohort, corpus.folds, seed)
-    _refuse_constant_inputs(cohort)
+    try:
+        folds = _folds(cohort, corpus.folds, seed)
+        _refuse_constant_inputs(cohort)
+    except StudyError as error:
+        left_out = [note for note in corpus.notes if note.startswith("Left out")]  # perhaps why
+        raise StudyError(" ".join([str(error), *left_out])) from None
     rows = len(cohort.rows_of(np.concatenate([cohort.own, cohort.extra])))
     for name, method in methods.items():
         if method.most_rows and rows > method.most_rows:
@@ -144,7 +148,7 @@ def _folds(cohort: Cohort, fixed: np.ndarray | None, seed: int) -> dict[str, np.
             "--set inner_folds=N; 2 of each need 4 users."
         )
     if len(cohort.tested) and not any(map(cohort.scorable, cohort.tested)):
-        raise StudyError("no user of the --test file has both labels among their query rows")
+        raise StudyError("no user of the --test file has both labels among their query rows.")
     scorable = [user for user in users if cohort.scorable(user)]
     if not all(len(np.setdiff1d(scorable, held)) for held in dealt):
         raise StudyError(

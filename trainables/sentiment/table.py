@@ -16,7 +16,7 @@ from trainables.request import Request
 from trainables.sentiment.corpus import Block, Columns, Corpus
 from trainables.sentiment.giveaways import refuse_giveaways
 from trainables.sentiment.identifiers import identifiers
-from trainables.sentiment.inputs import read_inputs, unusable
+from trainables.sentiment.inputs import read_inputs, read_users, unusable
 from trainables.sentiment.labels import (
     choose_threshold,
     label_words,
@@ -93,8 +93,9 @@ def _read_rows(
     for size, what in (cells[user].nunique(), "users"), (cells.shape[1] - len(needed), "columns"):
         if size > MOST:
             raise StudyError(f"{path} has {size:,} {what}, and the limit is {MOST:,}")
+    names = filled(read_users(cells, user), path)
     if user not in keep:
-        _refuse_similar_names(filled(cells[user], path), path)
+        _refuse_similar_names(names, path)
     time = pd.Series(0.0, cells.index)
     if columns.order:
         filled(cells[key(columns.order)], path)
@@ -103,18 +104,18 @@ def _read_rows(
     rating = read_ratings(cells, label, words, path)
     if label not in keep:
         refuse_codes(rating, path)
-    return _Rows(path, cells, filled(cells[user], path), time, rating, words, notes)
+    return _Rows(path, cells, names, time, rating, words, notes)
 
 
 def _refuse_similar_names(user: pd.Series, path: Path) -> None:
     """One person under two spellings would be on both sides of a split."""
     names = user.drop_duplicates()
-    plain = names.map(lambda name: key(unicodedata.normalize("NFKC", name)))
+    plain = names.map(lambda name: key(unicodedata.normalize("NFKC", name)).rstrip(".,;"))
     if plain.duplicated().any():
         first, second, *_ = names[plain == plain[plain.duplicated()].iloc[0]]
         raise StudyError(
-            f"{path} has the users {first} and {second}, which differ only in letter case or "
-            f"spacing. If they are one person, spell them alike. If not, add --keep {user.name}."
+            f"{path} has the users {first} and {second}, which differ only in how they are "
+            f"typed. If they are one person, spell them alike. If not, add --keep {user.name}."
         )
 
 

@@ -35,9 +35,9 @@ def said(task):
     return "\n".join(task.describe())
 
 
-def jittered(table, rng):
+def jittered(table, rng, blur=0.01):
     noisy = table.filter(like="x")
-    return table.assign(**(noisy + 0.01 * rng.normal(size=noisy.shape)).round(4))
+    return table.assign(**(noisy + blur * rng.normal(size=noisy.shape)).round(4))
 
 
 def in_two_sorted_batches(table):
@@ -82,6 +82,12 @@ HAZARDS = {
         [t[["person", "liked"]].assign(x0=t["x0"].round())] * 3
     ),
     "users under two names": lambda t, rng: pd.concat([t, t.assign(person="q" + t["person"])]),
+    "pasted, with a column that differs": lambda t, rng: (
+        pd.concat([t, t]).drop(columns="time").assign(seconds=rng.random(2 * len(t)))
+    ),
+    "blurred copies of users": lambda t, rng: pd.concat(
+        [t, jittered(t, rng, 0.2).assign(person="q" + t["person"])]
+    ),
     "near copies of users": lambda t, rng: pd.concat(
         [t, jittered(t, rng).assign(person="q" + t["person"]).sample(frac=0.8, random_state=rng)]
     ),
@@ -167,6 +173,9 @@ GIVEAWAYS = {
     ),
     "zero unless liked": lambda y, rng: y * rng.random(len(y)) * (rng.random(len(y)) < 0.5),
     "the ends of a scale": lambda y, rng: np.where(y, rng.choice([1, 5], len(y)), 3),
+    "a code for some who did not like": lambda y, rng: np.where(
+        y + rng.random(len(y)) < 0.5, -99, rng.integers(1, 6, len(y))
+    ),
     "odd or even": lambda y, rng: 2 * rng.integers(40, size=len(y)) + y,
     "a band": lambda y, rng: rng.choice([-1, 1], len(y)) * (y + rng.random(len(y))),
     "each user's own way": lambda y, rng: (
@@ -196,13 +205,43 @@ def test_an_honest_table_with_a_strong_signal_is_left_as_it_is(tmp_path):
     table["liked"] = 1 * (table["x0"] + table["x1"] + 0.5 * rng.normal(size=1200) > 0)
     table = table.assign(x2=table["x2"].mask(rng.random(1200) < 0.4), age=table.index // 40 + 20)
     table = table.assign(steps=rng.integers(9000, size=1200), rain=table["x3"].clip(0))
-    table["dose"] = np.concatenate([rng.permutation(40) for _ in range(30)])
     table["mood"] = rng.integers(1, 8, size=1200)
     notes = task_of(table.sort_values("steps"), tmp_path).table_notes
     assert [note.split()[0] for note in notes[:2]] == ["A", "Features:"]
     assert [note.split(maxsplit=1)[1] for note in notes[2:]] == [
         "missing cells take their column's median."
     ]
+
+
+def test_repeated_trials_of_an_experiment_and_their_dose_are_all_kept(tmp_path):
+    rng, table = np.random.default_rng(0), coins(rows=90)[["person", "time"]]
+    table["dose"] = np.concatenate([rng.permutation(30) for _ in range(90)])
+    table["liked"] = 1 * (table["dose"] + 4 * rng.normal(size=len(table)) > 15)
+    task = task_of(table, tmp_path)
+    assert (len(task.cohort.label), len(set(task.cohort.kin))) == (len(table), 30)
+
+
+@pytest.mark.parametrize(("users", "slips"), [(5, 0.1), (8, 0.05), (30, 0)])
+def test_two_schools_of_opinion_are_not_taken_for_copies(tmp_path, users, slips):
+    rng, table = np.random.default_rng(0), coins(users=users, rows=100)
+    table.iloc[:, :6] = rng.normal(size=(100, 6)).round(3)[table["time"]]
+    opinion = rng.integers(2, size=(2, 100))[table.index // 100 % 2, table["time"]]
+    table["liked"] = opinion ^ (rng.random(len(table)) < slips)
+    assert len(set(task_of(table, tmp_path).cohort.kin)) == users
+
+
+def test_a_copy_is_found_where_everyone_rates_the_same_items(tmp_path):
+    table = coins(users=10, rows=60)
+    table.iloc[:, :6] = table.iloc[:60, :6].to_numpy()[table["time"]]
+    task = task_of(pd.concat([table, table[:60].assign(person="zed")]), tmp_path)
+    assert "each group stays in one fold: p00 = zed." in said(task)
+
+
+def test_a_column_that_numbers_the_items_shows_them(tmp_path):
+    song = np.concatenate([np.random.default_rng(k).permutation(40) for k in range(30)])
+    assert "match another user's in their song" in said(
+        task_of(coins().assign(song=song), tmp_path)
+    )
 
 
 def test_a_lone_feature_with_few_values_is_no_counter(tmp_path):

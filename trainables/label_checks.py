@@ -47,12 +47,8 @@ def without_totals(
 
 
 def refuse_codes(label: pd.Series, path: Path) -> None:
-    """Stop at values that stand apart from the scale, at either end, as 99 does from 1 to 5."""
     values = np.unique(label)
-    if values[0] == -values[-1] and len(values) > 1 and values[-1] <= 10:
-        return  # such as -3 to 3, perhaps with no 0
-    codes = [*_codes_above(values, 1), *_codes_above(values, -1)]
-    if codes:
+    if codes := codes_among(values):
         rows = label.index[label.isin(codes)].sort_values()
         rest = np.setdiff1d(values, codes)
         raise StudyError(
@@ -61,6 +57,13 @@ def refuse_codes(label: pd.Series, path: Path) -> None:
             f"({some(rows, 5)}). If that means no answer, remove those rows. If it is a real "
             f"rating, add --keep {label.name}."
         )
+
+
+def codes_among(values: np.ndarray) -> list[float]:
+    """Those of the distinct, sorted `values` that stand apart, as 99 does from 1 to 5."""
+    if len(values) < 3 or -values[0] == values[-1] <= 10:  # such as -3 to 3, perhaps with no 0
+        return []
+    return [*_codes_above(values, 1), *_codes_above(values, -1)]
 
 
 def _codes_above(values: np.ndarray, sign: int) -> list[float]:

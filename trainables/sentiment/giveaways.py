@@ -10,6 +10,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from trainables.cells import is_missing, some
 from trainables.errors import StudyError
+from trainables.label_checks import codes_among
 from trainables.sentiment.corpus import Corpus
 from trainables.sentiment.scoring import auc
 
@@ -121,7 +122,7 @@ def _by_value(values: np.ndarray, label: np.ndarray) -> np.ndarray:
 
 
 def _one_sided(values: np.ndarray, labels: _Labels) -> Iterator[str]:
-    """For each column: is it filled, or not at its usual value such as 0, only for one label?"""
+    """For each column: is it filled, a code, or off a usual value such as 0, for one label only?"""
     for column in values:
         missing = np.isnan(column)
         sets = {"is missing": missing, "is filled": ~missing} if missing.any() else {}
@@ -130,6 +131,7 @@ def _one_sided(values: np.ndarray, labels: _Labels) -> Iterator[str]:
             usual = distinct[counts.argmax()]
             sets[f"is {usual:g}"] = column == usual
             sets[f"is other than {usual:g}"] = ~missing & (column != usual)
+        sets |= {f"is {code:g}": column == code for code in codes_among(distinct)}
         found = [
             f"{what} only where the label is {side}"
             for what, rows in sets.items()

@@ -64,7 +64,7 @@ def load_table(request: Request, settings: Settings) -> tuple[Corpus, Corpus | N
     corpus = replace(
         corpus,
         items=alike.item,
-        kin=_kin(corpus, alike, rows.notes),
+        kin=None if key(columns.user) in keep else _kin(corpus, alike, rows.notes),
         folds=_folds(rows, request.fold).loc[inputs.index].to_numpy(str) if request.fold else None,
     )
     if alike.item is not None:
@@ -196,7 +196,7 @@ def _corpus(
 
 
 def _kin(corpus: Corpus, alike: Likeness, notes: list[str]) -> np.ndarray:
-    kin = copying_users(corpus.user, corpus.rating, alike.near)
+    kin = copying_users(corpus.user, corpus.rating, alike)
     groups = pd.Series(corpus.user).groupby(kin).unique()
     if copies := [" = ".join(names) for names in groups if len(names) > 1]:
         notes.append(
@@ -224,7 +224,7 @@ def _overlaps(corpus: Corpus, tested: Corpus, path: Path) -> list[str]:
     names = np.concatenate([corpus.user, tested.user])
     user = np.char.add(np.where(is_test, "1", "0"), names)  # the training table's sort first
     alike = Likeness.of(pd.concat([corpus.inputs, tested.inputs], ignore_index=True), user)
-    kin = copying_users(user, np.concatenate([corpus.rating, tested.rating]), alike.near)
+    kin = copying_users(user, np.concatenate([corpus.rating, tested.rating]), alike)
     if len(copies := np.flatnonzero(is_test & np.char.startswith(kin, "0"))):
         raise StudyError(
             f"{path}: the user {names[copies[0]]} repeats the rows and labels of "

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -111,7 +111,7 @@ def every_run(client: "MlflowClient", experiments: Sequence[str], **tags: str) -
 
 @dataclass(eq=False)
 class Study:
-    uri: str
+    uri: str = field(repr=False)  # it may hold a password
     client: "MlflowClient"
     run: "Run"
     summary: dict[str, Any]
@@ -143,6 +143,10 @@ class Study:
         experiment, study = self.run.info.experiment_id, self.run.data.tags["study"]
         with using_store(self.uri):
             runs = list(every_run(self.client, [experiment], study=study, kind="trial"))
+        # An extension that has not concluded may have added others.
+        runs = [
+            run for run in runs if int(run.data.tags["trial"]) < self.summary["budget"]["trials"]
+        ]
         if not runs:
             raise StudyError(f"the trials of {self.title} are gone from MLflow. {MEND}")
         return pd.DataFrame(

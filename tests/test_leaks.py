@@ -239,9 +239,7 @@ def test_a_copy_is_found_where_everyone_rates_the_same_items(tmp_path):
 
 def test_a_column_that_numbers_the_items_shows_them(tmp_path):
     song = np.concatenate([np.random.default_rng(k).permutation(40) for k in range(30)])
-    assert "match another user's in their song" in said(
-        task_of(coins().assign(song=song), tmp_path)
-    )
+    assert "match another user's (song)" in said(task_of(coins().assign(song=song), tmp_path))
 
 
 def test_a_lone_feature_with_few_values_is_no_counter(tmp_path):

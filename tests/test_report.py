@@ -174,7 +174,7 @@ def test_every_score_from_balanced_support_is_marked_as_inflated(tmp_path):
     assert summary["inflated"] is found["inflated"] is found["untuned"]["inflated"] is True
     console = Console(record=True, width=200, quiet=False, file=io.StringIO())
     print_closing(console, summary)
-    assert "kernel-ridge (inflated)" in console.export_text()
+    assert console.export_text().count("(inflated)") == 3  # over each column of scores
     (study,) = store.load_studies(uri)
     runs = study.client.search_runs([study.run.info.experiment_id])
     assert {run.data.tags["inflated"] for run in runs} == {"true"}

@@ -17,7 +17,6 @@ def print_closing(console: Console, summary: Mapping[str, Any]) -> None:
     table = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), pad_edge=False, show_edge=False)
     columns = {
         "held-out": lambda found: _score(found),
-        "new items": lambda found: _score(found.get("new_items")),
         "paper's config": lambda found: _score(found.get("untuned")),
         "published": lambda found: f"{found['published']:.3f}" if found.get("published") else "",
         "best inner": lambda found: f"{found['best_inner_score']:.3f}" if found["trials"] else "",
@@ -25,22 +24,25 @@ def print_closing(console: Console, summary: Mapping[str, Any]) -> None:
     }
     shown = {name: cell for name, cell in columns.items() if any(map(cell, methods.values()))}
     for name in ("method", *shown):
-        table.add_column(name, overflow="fold")
+        marked = summary.get("inflated") and name not in ("method", "published")
+        table.add_column(f"{name}\n(inflated)" if marked else name, overflow="fold")
     for name, found in methods.items():
-        mark = " (inflated)" if summary.get("inflated") else ""
-        table.add_row(name + mark, *(cell(found) for cell in shown.values()))
+        table.add_row(name, *(cell(found) for cell in shown.values()))
     synthetic = " (synthetic data)" * summary["synthetic"]
     metric = f"inflated {summary['metric']}" if summary.get("inflated") else summary["metric"]
     console.print(f"\n{summary['dataset']}{synthetic}: {metric}, with 95% intervals")
     console.print(table, soft_wrap=False)
     if summary.get("inflated"):
         console.print(INFLATED)
-    if "new items" in shown:
-        console.print("held-out: new users, on items that others rated; new items: both are new")
     if "paper's config" in shown:
         console.print(
             "paper's config: trial 0, on these inputs (a first guess, if not in the paper)"
         )
+    if any("new_items" in found for found in methods.values()):
+        mark = " (inflated)" if summary["inflated"] else ""
+        console.print("\nThose scores are on items that other users rated. On new items:")
+        for name, found in methods.items():
+            console.print(f"  {name}: {_score(found['new_items']) or 'too few to score'}{mark}")
     console.print()
     for name, found in methods.items():
         for group, own in found.get("groups", {}).items():

@@ -13,7 +13,7 @@ class StudyError(Exception):
 
 
 class StudyWarning(UserWarning):
-    """Part of the input was not used, which the user may or may not have meant."""
+    """Something about the input that the user may or may not have meant."""
 
 
 @contextmanager

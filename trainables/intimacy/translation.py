@@ -1,5 +1,6 @@
 """Translate a corpus once, into a table that trials only sample from."""
 
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -94,7 +95,8 @@ def fill_table(
     out = out or path.with_name("translations.csv")
     if out.suffix.lower() != ".csv":
         raise StudyError(f"--out must be a .csv file, not {out}")
-    table = read_table(path, [text, language])
+    notes: list[str] = []
+    table = read_table(path, [text, language], notes)
     wanted = pd.DataFrame(
         {
             "text": table[key(text)].map(clean),
@@ -108,8 +110,10 @@ def fill_table(
     wanted = wanted.merge(targets, how="cross").query("source != target_language and text != ''")
     parts = []
     if out.exists():
-        parts.append(read_table(out, TRANSLATION_COLUMNS).map(undo_spreadsheet_guard))
+        parts.append(read_table(out, TRANSLATION_COLUMNS, notes).map(undo_spreadsheet_guard))
         wanted = wanted.merge(read_translations(out), how="left").query("translation.isna()")
+    for note in notes:
+        print(note, file=sys.stderr)
     if wanted.empty:
         return f"{out} already has every translation."
 

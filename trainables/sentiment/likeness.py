@@ -42,12 +42,14 @@ class Likeness:
         measured = _numbered(row_hashes(numbers[measures])) if measures else equal
 
         keys = [(str(name), column.to_numpy(), SHARED) for name, column in texts.items()]
-        keys += [
-            (n, _numbered(numbers[n].to_numpy()), SHARED) for n in _item_numbers(numbers, user)
-        ]
-        keys += [(", ".join(measures[:3]) or "inputs", measured, SHARED)]
+        if measures:
+            keys.append((", ".join(measures[:3]), measured, SHARED))
+        for name in _item_numbers(numbers, user):
+            keys.append((name, _numbered(numbers[name].to_numpy()), SHARED))
+        keys.append(("every feature", equal, SHARED))
         # With few features, many rows are near one another by chance.
-        keys += [("inputs, nearly", near, 2 * SHARED + 3 * NEIGHBOURS * NEAR ** numbers.shape[1])]
+        by_chance = NEIGHBOURS * NEAR ** numbers.shape[1]
+        keys.append(("every feature, nearly", near, 2 * SHARED + 3 * by_chance))
         for columns, key, least in keys:
             commonplace = np.bincount(key)[key] > COMMONPLACE * len(key)
             item = _numbered(np.where(commonplace, len(key) + np.arange(len(key)), key))

@@ -158,7 +158,10 @@ class PerUserModel:
     def _read_support(
         self, path: Path, users: set[str]
     ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        table, column = read_table(path, [*self.columns, self._roles.label]), key(self._roles.label)
+        notes, column = list[str](), key(self._roles.label)
+        table = read_table(path, [*self.columns, self._roles.label], notes)
+        for note in notes:
+            warnings.warn(note, StudyWarning, stacklevel=1)
         scale = Scale(**self._description["scale"]) if self._description["scale"] else None
         rating = read_ratings(table, column, scale.words if scale else (), path)
         if scale:

@@ -71,7 +71,7 @@ def load_table(request: Request, settings: Settings) -> tuple[Corpus, Corpus | N
         shared = shared_between_users(alike.item, corpus.user)
         rows.notes.append(
             f"Users rate the same items: {shared.mean():.0%} of the rows match another user's "
-            f"in their {alike.item_columns}. A model can remember an item, so there is "
+            f"({alike.item_columns}). A model can remember an item, so there is "
             "also a score on new items."
         )
     rows.notes.extend(refuse_giveaways(corpus, [*keep, *request.keep]))

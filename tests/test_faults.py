@@ -122,7 +122,7 @@ def test_a_full_disk_stops_the_study_and_loses_nothing(tmp_path, undisturbed, mo
     uri, journal, sync = f"sqlite:///{tmp_path}/mlflow.db", tmp_path / "optuna.journal", os.fsync
 
     def fills_up(file):
-        if journal.stat().st_size > 5000:
+        if journal.exists() and journal.stat().st_size > 5000:
             os.truncate(journal, 5000)
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         sync(file)

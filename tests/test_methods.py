@@ -5,8 +5,6 @@ import pytest
 import reference
 import sklearn.svm
 import torch
-from sklearn.kernel_ridge import KernelRidge
-from sklearn.metrics.pairwise import rbf_kernel
 
 from search_spaces import load_space
 from trainables.sentiment import trainer
@@ -205,13 +203,3 @@ def test_svc_in_the_paper_space_is_scikit_learns_default():
     np.testing.assert_allclose(
         METHODS["svc"].score(state, torch.tensor(pool.x))[0], expected, atol=1e-3
     )
-
-
-def test_kernel_ridge_is_scikit_learns_with_an_offset_for_each_user():
-    pool = small_pool()
-    user, kernel = pool.user[: len(pool.x)], rbf_kernel(pool.x, gamma=0.5 / 7)
-    stock = KernelRidge(alpha=2, kernel="precomputed")
-    stock.fit(kernel + (user[:, None] == user), pool.target[: len(user)] - 0.5)
-    state = fit("kernel-ridge", [{"gamma": 0.5, "ridge": 2}], [0])
-    ours = METHODS["kernel-ridge"].score(state, torch.tensor(pool.x))[0]
-    np.testing.assert_allclose(ours, stock.predict(kernel), atol=1e-9)

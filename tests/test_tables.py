@@ -78,7 +78,9 @@ SAVED = {
     ).encode(),
     "a row of totals": lambda t: (csv(t) + f"Total,,{t['liked'].sum()},1,2,\n").encode(),
     "a row of sums with no name": lambda t: (csv(t) + f",,{t['liked'].sum()},1,2,\n").encode(),
-    "subtotals and means": lambda t: (csv(t) + "007 Total,,9,1,2,\nAverage,,0.5,0,0,\n").encode(),
+    "subtotals and means": lambda t: (
+        csv(t) + "007 Total,,9,1,2,\nMean of all,,0.5,0,0,\n"
+    ).encode(),
     "pasted twice": lambda t: csv(pd.concat([t, t])).encode(),
 }
 
@@ -306,6 +308,16 @@ def test_a_broken_workbook_or_a_stray_cell_gets_one_line(tmp_path):
             path.write_bytes(b"\xd0\xcf\x11\xe0" + bytes(600))  # an xls file, renamed
         with pytest.raises(StudyError, match="is no xlsx workbook"):
             reading.read_table(path, ["liked"])
+
+
+def test_an_empty_record_is_a_row_to_predict_and_a_blank_line_is_not(tmp_path):
+    frame = pd.DataFrame({"text": ["a", None, "b"]})
+    frame.assign(n=[1, None, 2]).to_parquet(tmp_path / "t.parquet")
+    (tmp_path / "t.csv").write_text(csv(frame).replace("b", "\nb"))
+    for name, gaps in ("t.parquet", 0), ("t.csv", 1):
+        (chunk,) = reading.read_chunks(tmp_path / name, ["text"], notes := [])
+        assert (chunk["text"].tolist(), len(notes)) == (["a", "", "b"], gaps)
+        assert len(reading.read_table(tmp_path / name, ["text"])) == 2
 
 
 def test_a_file_never_takes_the_name_and_published_scores_of_a_corpus(tmp_path):

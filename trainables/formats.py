@@ -38,6 +38,7 @@ class Grid:
     cells: pd.Series
     at: np.ndarray  # (rows, columns): positions in `cells`, or -1 where a row has ended
     ragged: bool = False  # whether a row may end early without being wrong, as in a sheet
+    records: bool = False  # whether an empty row is a record, and no mere gap
 
     @classmethod
     def of_rows(cls, rows: Sequence[Sequence[object]], ragged: bool = False) -> "Grid":
@@ -49,7 +50,7 @@ class Grid:
     @classmethod
     def of_frame(cls, frame: pd.DataFrame) -> "Grid":
         cells = end_to_end(frame.astype("str")).fillna("")
-        return cls(cells, laid_out(np.arange(frame.size), frame))
+        return cls(cells, laid_out(np.arange(frame.size), frame), records=True)
 
 
 def read_grids(path: Path, notes: list[str]) -> Iterator[Grid]:

@@ -23,8 +23,8 @@ def without_totals(
     """Leave out rows that sum up the others. `names` is the column of users, or of `texts`.
 
     Such a row has a name of its own. That is a word for a total, or ends in one as a subtotal's
-    does, or else its label is the sum of all the rest. A text such as "mean" may be a real one, so
-    it counts only as the last.
+    does, or in the last row holds one. Or else its label is the sum of all the rest. A text such as
+    "mean" may be a real one, so it counts only as the last.
     """
     cells, values = table[names], as_numbers(table, path, [label])[0][label]
     alone = ~cells.duplicated(keep=False)
@@ -33,6 +33,7 @@ def without_totals(
         named &= table.index == table.index[-1]
     else:
         owner = cells.str.replace(f"(?i) {TOTAL}$", "", regex=True)
+        named.iloc[-1] |= bool(re.search(rf"(?i)\b{TOTAL}\b", cells.iloc[-1]))
         named |= (owner != cells) & owner.isin(cells)
     others = values[~(named & alone)]
     is_sum = np.isclose(2 * values, others.sum()) & (values.abs() > 2 * values.abs().median())

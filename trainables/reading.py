@@ -26,7 +26,7 @@ def read_table(path: Path, needed: Sequence[str], notes: list[str] | None = None
     if path.is_file() and path.stat().st_size > LARGEST_FILE:
         raise StudyError(f"{path} is over the limit of {LARGEST_FILE / 2**30:.0f} GiB")
     chunks = []
-    for chunk in read_chunks(path, needed, notes):
+    for chunk in read_chunks(path, needed, notes, empty_records=False):
         chunks.append(chunk)
         if chunk.index[-1] > MOST_ROWS or chunk.index[-1] * chunk.shape[1] > MOST_CELLS:
             raise StudyError(
@@ -36,13 +36,16 @@ def read_table(path: Path, needed: Sequence[str], notes: list[str] | None = None
 
 
 def read_chunks(
-    path: Path, needed: Sequence[str], notes: list[str] | None = None
+    path: Path, needed: Sequence[str], notes: list[str] | None = None, empty_records: bool = True
 ) -> Iterator[pd.DataFrame]:
-    """Like `read_table`, a piece at a time and with no limit."""
+    """Like `read_table`, a piece at a time and with no limit.
+
+    With `empty_records`, a Parquet row of nulls is a row, and so is "" in a CSV of one column.
+    """
     if not path.is_file():
         raise StudyError(f"there is no file {path}")
     notes = [] if notes is None else notes
-    yield from _under_header(read_grids(path, notes), needed, path, notes)
+    yield from _under_header(read_grids(path, notes), needed, path, notes, empty_records)
 
 
 def frame_as_table(frame: pd.DataFrame, needed: Sequence[str], name: Path) -> pd.DataFrame:
@@ -55,7 +58,7 @@ def frame_as_table(frame: pd.DataFrame, needed: Sequence[str], name: Path) -> pd
 
 
 def _under_header(
-    grids: Iterable[Grid], needed: Sequence[str], path: Path, notes: list[str]
+    grids: Iterable[Grid], needed: Sequence[str], path: Path, notes: list[str], empty_records: bool
 ) -> Iterator[pd.DataFrame]:
     """The header is the first row that names `needed`. Empty rows and unnamed columns go."""
     header, count = None, 0
@@ -64,13 +67,16 @@ def _under_header(
         cells = grid.cells.str.strip().array
         written = np.append(cells != "", False)
         filled = written[grid.at].any(1)
-        at = grid.at[filled]
-        if not (header or len(at)):
-            continue
+        at = grid.at
         if header is None:
-            top = [cells.take(row, allow_fill=True, fill_value="") for row in at[:TITLE_ROWS]]
-            row, header = _find_header(path, top, needed)
-            at, filled = at[row + 1 :], filled[np.flatnonzero(filled)[row] + 1 :]
+            if not len(top := np.flatnonzero(filled)[:TITLE_ROWS]):
+                continue
+            rows = [cells.take(row, allow_fill=True, fill_value="") for row in at[top]]
+            row, header = _find_header(path, rows, needed)
+            at, filled = at[top[row] + 1 :], filled[top[row] + 1 :]
+        if empty_records and (grid.records or (len(header) == 1 and not grid.ragged)):
+            filled = at[:, 0] >= 0
+        at = at[filled]
         filled_rows.append(filled)
         last = max(k for k, name in enumerate(header) if name)
         at = np.pad(at, [(0, 0), (0, max(last + 1 - at.shape[1], 0))], constant_values=-1)

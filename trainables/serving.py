@@ -1,7 +1,8 @@
 """An exported model as MLflow's pyfunc: one prediction for each record, in any form of request."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from io import StringIO
 from pathlib import Path
 from typing import IO, Any
@@ -30,8 +31,9 @@ class Pyfunc:
         self._model = model
         # The server guesses a CSV's types, which makes one user of 007 and 7, and nothing of the
         # text NA. A signature would stop that, but also refuse every column of numbered users.
-        if "mlflow.pyfunc.scoring_server.app" in sys.modules:
-            vars(sys.modules["mlflow.pyfunc.scoring_server"])["parse_csv_input"] = _csv_as_text
+        server = sys.modules.get("mlflow.pyfunc.scoring_server")
+        if server and not isinstance(server.parse_csv_input, partial):
+            vars(server)["parse_csv_input"] = partial(_csv_as_text, server.parse_csv_input)
 
     def predict(self, model_input: Any, params: object = None) -> np.ndarray:
         try:
@@ -68,9 +70,14 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def _csv_as_text(csv_input: IO[str], schema: object = None) -> pd.DataFrame:
-    """In place of the server's own parser. A server has one model, so no other is affected."""
-    text = csv_input.read().strip("\r\n")
+def _csv_as_text(
+    usual: Callable[..., pd.DataFrame], csv_input: IO[str] | str, schema: object = None
+) -> pd.DataFrame:
+    """In place of the server's `usual` parser, for a model with no signature."""
+    if schema is not None:
+        return usual(csv_input, schema)
+    text = Path(csv_input).read_text("utf-8") if isinstance(csv_input, str) else csv_input.read()
+    text = text.strip("\r\n")
     one_column = "," not in text.partition("\n")[0]  # in which a blank line is a blank text
     try:
         return pd.read_csv(

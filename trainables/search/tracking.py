@@ -204,7 +204,8 @@ class Tracker:
         with suppress(MlflowException):  # it was deleted
             if logged and self._client.get_logged_model(logged).tags.get("trials") == trials:
                 files = self._client.list_logged_model_artifacts(logged)
-                return {file.path for file in files} >= {path.name for path in folder.iterdir()}
+                sizes = {path.name: path.stat().st_size for path in folder.iterdir()}
+                return {file.path: file.file_size for file in files} == sizes
         return False
 
     def _write_model(self, folder: Path, trials: str) -> None:

@@ -35,7 +35,7 @@ class Likeness:
         """Each user's rows are together. Columns such as age, constant in each, play no part."""
         texts = inputs.select_dtypes(exclude="number").apply(lambda c: twin_groups(c.tolist()))
         numbers = inputs.select_dtypes("number")
-        numbers = numbers.loc[:, varies_within(numbers.to_numpy(), user).any(0)]
+        numbers = numbers.loc[:, _varies_within(numbers.to_numpy(), user).any(0)]
         equal = _numbered(row_hashes(pd.concat([numbers, texts], axis=1)))
         near, nearest = _neighbours(numbers.to_numpy(float), row_hashes(texts), equal)
         measures = _repeating_together(numbers)
@@ -59,7 +59,7 @@ class Likeness:
         return cls(equal, near, nearest, measured, None, "")
 
 
-def varies_within(values: np.ndarray, user: np.ndarray) -> np.ndarray:
+def _varies_within(values: np.ndarray, user: np.ndarray) -> np.ndarray:
     """(rows - 1, columns): whether a cell differs from the next of its user. Users are in runs."""
     before, after = values[:-1], values[1:]
     differs = (before != after) & ~(np.isnan(before) & np.isnan(after))

@@ -18,7 +18,6 @@ from trainables.sentiment.demo import demo_corpus
 from trainables.sentiment.findings import EVERYONE
 from trainables.sentiment.hazumi import load_hazumi, load_sister
 from trainables.sentiment.hazumi_source import RELEASES
-from trainables.sentiment.likeness import varies_within
 from trainables.sentiment.method import Method
 from trainables.sentiment.methods import find_method
 from trainables.sentiment.own import OwnMethod
@@ -162,7 +161,7 @@ def _refuse_constant_inputs(cohort: Cohort) -> None:
     """A per-user score compares a user's query rows, so something must tell them apart."""
     for user in filter(cohort.scorable, cohort.own):
         raw = cohort.raw[cohort.rows(user)][cohort.query[cohort.rows(user)]]
-        if varies_within(raw, np.zeros(len(raw))).any():
+        if (np.fmax.reduce(raw) > np.fmin.reduce(raw)).any():  # which pass over missing cells
             return
     raise StudyError(
         "every feature is constant within each user, so no model could rank a user's rows, and "

@@ -29,6 +29,7 @@ class Plot:
     title: str
     caption: str
     figure: Figure
+    shows_its_studys_scores: bool = True
 
     def save(self, stem: Path) -> str:
         """Write a PNG and a PDF, and return the PNG as a data URI."""
@@ -42,7 +43,7 @@ class Plot:
 
 
 def panels(count: int, height: float = 2.8, across: int = 3) -> tuple[Figure, list[Axes]]:
-    """As wide as a page. It uses no pyplot, so a notebook shows nothing by accident."""
+    """Lay out a figure as wide as a page. With no pyplot, a notebook shows nothing by accident."""
     rows, columns = -(-count // across), min(count, across)
     figure = Figure((7.5, height * rows), layout="constrained")
     axes = list(np.ravel(figure.subplots(rows, columns)))

@@ -1,37 +1,36 @@
 """Put the chapters into one self-contained page, with each table and figure also as files."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import matplotlib as mpl
 
-from analysis import intimacy, sentiment
 from analysis.figures import STYLE, Plot
-from analysis.pairing import families
-from analysis.store import load_studies
-from analysis.tables import Table
-from trainables.files import replacing
-
-CHAPTERS = {"sentiment": sentiment.chapter, "intimacy": intimacy.chapter}
+from analysis.pairing import Family, families
+from analysis.papers import intimacy, metadacnn
+from analysis.parts import Part
+from analysis.people import chapter as people
+from analysis.store import Study, load_studies
+from analysis.text import chapter as text
+from trainables.core.files import replacing
+from trainables.core.summary import PeopleSummary
 
 
 def write_report(uri: str, out: Path, runs: Sequence[str] = (), dataset: str | None = None) -> Path:
-    found, chapters = families(load_studies(uri, runs, dataset)), []
+    every_family, chapters = families(load_studies(uri, runs, dataset)), []
     with mpl.rc_context(STYLE):  # type: ignore[arg-type]
-        for number, family in enumerate(found):
-            study = family.base
-            earlier = [f.base for f in found[:number] if f.base.dataset == study.dataset]
-            slug = re.sub(r"[^a-z0-9]+", "-", study.title.lower())[:60].strip("-")
-            folder = out / "report" / (f"{number + 1}-{slug}" if len(found) > 1 else "")
+        for number, family in enumerate(every_family):
+            study, folder = family.base, out / "report"
+            if len(every_family) > 1:
+                slug = re.sub(r"[^a-z0-9]+", "-", study.title.lower())[:60].strip("-")
+                folder /= f"{number + 1}-{slug}"
             folder.mkdir(parents=True, exist_ok=True)
-            items = [
-                _render(item, folder, out)
-                for item in CHAPTERS[study.summary["task"]](family, earlier)
-            ]
-            chapters.append({"title": study.title, "run": study.run.info.run_id, "parts": items})
+            earlier = [other.base for other in every_family[:number]]
+            parts = [_render(part, folder, out) for part in _chapter(family, earlier)]
+            chapters.append({"title": study.title, "run": study.run.info.run_id, "parts": parts})
     template = jinja2.Template(
         Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True
     )
@@ -40,12 +39,24 @@ def write_report(uri: str, out: Path, runs: Sequence[str] = (), dataset: str | N
     return out / "report.html"
 
 
-def _render(item: Table | Plot | str, folder: Path, out: Path) -> dict[str, Any]:
-    if isinstance(item, str):
-        return {"text": item}
-    stem = folder / item.name
-    shown = {"title": item.title, "caption": item.caption, "stem": stem.relative_to(out).as_posix()}
-    if isinstance(item, Plot):
-        return shown | {"image": item.save(stem), "formats": ["pdf", "png"]}
-    item.save(stem)
-    return shown | {"rows": item.rows(), "formats": ["md", "tex", "csv"]}
+def _chapter(family: Family[Any], earlier: Sequence[Study[Any]]) -> Iterable[Part]:
+    """A paper's own tables and figures join the chapters of its data sets alone."""
+    study, dataset = family.base, family.base.summary.dataset
+    if isinstance(study.summary, PeopleSummary):
+        parts = people.chapter(family, [s for s in earlier if s.summary.dataset == dataset])
+        if dataset in metadacnn.DATASETS:
+            parts = metadacnn.replicate(parts, study)
+        return people.marked_if_inflated(parts, study)
+    parts = text.chapter(study)
+    return intimacy.replicate(parts, study) if dataset in intimacy.DATASETS else parts
+
+
+def _render(part: Part, folder: Path, out: Path) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"text": part}
+    stem = folder / part.name
+    shown = {"title": part.title, "caption": part.caption, "stem": stem.relative_to(out).as_posix()}
+    if isinstance(part, Plot):
+        return shown | {"image": part.save(stem), "formats": ["pdf", "png"]}
+    part.save(stem)
+    return shown | {"rows": part.rows(), "formats": ["md", "tex", "csv"]}

@@ -2,60 +2,70 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, Generic
 
 import pandas as pd
 
-from analysis.store import Study
+from analysis.store import PeopleStudy, Study, SummaryT
+from trainables.core.summary import PeopleSummary
 
 PROTOCOL = ("support", "support_size", "threshold")
 
 
 @dataclass
-class Family:
-    """A study, and those that differ from it by one `--set`."""
+class Family(Generic[SummaryT]):
+    """A family is a study, and those that differ from it by one `--set`."""
 
-    base: Study
-    variants: list[tuple[str, Study]] = field(default_factory=list)  # with the name that is set
+    base: Study[SummaryT]
+    variants: list[tuple[str, Study[SummaryT]]] = field(default_factory=list)  # by what is set
 
-    def changing(self, name: str) -> list[Study]:
+    def changing(self, name: str) -> list[Study[SummaryT]]:
         return [study for changed, study in self.variants if changed == name]
 
 
-def families(studies: Sequence[Study]) -> list[Family]:
-    found: list[Family] = []
-    for study in sorted(studies, key=lambda study: len(study.summary["set"])):
-        candidates = [family for family in found if _one_change(family.base, study)]
+PeopleFamily = Family[PeopleSummary]
+
+
+def families(studies: Sequence[Study[Any]]) -> list[Family[Any]]:
+    so_far: list[Family[Any]] = []
+    for study in sorted(studies, key=lambda study: len(study.summary.changes)):
+        candidates = [family for family in so_far if _one_change(family.base, study)]
         if candidates:
             family = max(
                 candidates, key=lambda f: len(f.base.methods.keys() & study.methods.keys())
             )
             family.variants.append((_one_change(family.base, study), study))
         else:
-            found.append(Family(study))
-    return sorted(found, key=lambda family: studies.index(family.base))
+            so_far.append(Family(study))
+    return sorted(so_far, key=lambda family: studies.index(family.base))
 
 
-def _one_change(base: Study, other: Study) -> str:
-    same = all(base.summary[k] == other.summary[k] for k in ("dataset", "labels", "space", "seed"))
-    before, after = base.summary["set"], other.summary["set"]
-    changed = [name for name in before | after if before.get(name) != after.get(name)]
-    related = same and other.summary["task"] == "sentiment" and base.methods.keys() & other.methods
-    return changed[0] if related and len(changed) == 1 and changed[0] in after else ""
+def _one_change(base: Study[Any], other: Study[Any]) -> str:
+    """Name the one `--set` that turns `base` into `other`, or return nothing."""
+    old, new = base.summary, other.summary
+    if not isinstance(new, PeopleSummary) or not base.methods.keys() & other.methods.keys():
+        return ""
+    if any(getattr(old, k) != getattr(new, k) for k in ("dataset", "labels", "space", "seed")):
+        return ""
+    changed = [n for n in old.changes | new.changes if old.changes.get(n) != new.changes.get(n)]
+    return changed[0] if len(changed) == 1 and changed[0] in new.changes else ""
 
 
-def obstacle(first: Study, second: Study) -> str:
-    """Why two studies' per-user scores cannot be paired, or nothing if they can."""
-    if first.summary["labels"] != second.summary["labels"]:
+def obstacle(first: PeopleStudy, second: PeopleStudy) -> str:
+    """Say why two studies' per-user scores cannot be paired, or return nothing if they can."""
+    if first.summary.labels != second.summary.labels:
         return "the data differ"
+    if first.summary.metric != second.summary.metric:
+        return "the metrics differ"
     if not first.tables["users"]["fold"].equals(second.tables["users"]["fold"]):
         return "the folds differ"
     for name in PROTOCOL:
-        if first.summary["settings"][name] != second.summary["settings"][name]:
+        if getattr(first.summary.settings, name) != getattr(second.summary.settings, name):
             return f"the protocols differ in {name}"
     return ""
 
 
-def difference(first: Study, method: str, second: Study, other: str) -> pd.Series:
+def difference(first: PeopleStudy, method: str, second: PeopleStudy, other: str) -> pd.Series:
     if reason := obstacle(first, second):
         raise ValueError(f"these studies cannot be paired: {reason}")
     return first.tables["users"][method].astype(float) - second.tables["users"][other].astype(float)

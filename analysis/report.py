@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from trainables.errors import short_errors
+from trainables.core.commands import short_errors
+from trainables.tracking.uris import resolve_uri
 
 
 def main() -> None:
@@ -20,7 +21,6 @@ def main() -> None:
     options = command.parse_args()
 
     from analysis.page import write_report  # not before --help has answered
-    from analysis.store import resolve_uri
 
     with short_errors():
         print(

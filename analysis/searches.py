@@ -1,6 +1,7 @@
-"""How each method's searches went. The same for every task."""
+"""How each method's searches went, in any kind of study."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import optuna
@@ -12,10 +13,9 @@ from analysis.figures import BLUE, Plot, panels, plain
 from analysis.store import Study
 
 TRIALS_FOR_IMPORTANCE = 8
-CURVE_AXIS = {"sentiment": "step", "intimacy": "% of the trial"}
 
 
-def search_plots(study: Study, method_note: str) -> Iterator[Plot]:
+def search_plots(study: Study[Any], curve_axis: str, method_note: str) -> Iterator[Plot]:
     for number, (method, trials) in enumerate(study.trials.groupby("method"), 1):
         if method not in study.methods:
             continue  # a fixed experiment
@@ -28,7 +28,8 @@ def search_plots(study: Study, method_note: str) -> Iterator[Plot]:
         searched = trials["trial"].max() > 0
         if not (searched or curves):
             continue
-        figure, axes = panels(bool(curves) + searched * (2 + values.shape[1]), 2.2)
+        count = (1 if curves else 0) + (2 + values.shape[1] if searched else 0)
+        figure, axes = panels(count, 2.2)
         said = []
         if curves:
             ax = axes.pop(0)
@@ -36,7 +37,7 @@ def search_plots(study: Study, method_note: str) -> Iterator[Plot]:
                 ax.plot(curve, marker=".", label=plain(fold))
             ax.set(
                 title="Each search's best trial",
-                xlabel=CURVE_AXIS[study.summary["task"]],
+                xlabel=curve_axis,
                 ylabel="inner score",
             )
             figure.legend(loc="outside upper center", ncols=min(len(curves), 6))
@@ -57,7 +58,7 @@ def search_plots(study: Study, method_note: str) -> Iterator[Plot]:
 
 
 def varied(trials: pd.DataFrame) -> pd.DataFrame:
-    """The hyperparameters that took several values, as numbers where they are."""
+    """Return the hyperparameters that took several values, as numbers where they are."""
     values = pd.DataFrame(list(trials["config"]))
     # Trial 0 may differ even in what is fixed for the rest.
     values = values.loc[:, values[trials["trial"].to_numpy() > 0].nunique() > 1]

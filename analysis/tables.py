@@ -1,12 +1,14 @@
 """A table of text, and its Markdown, LaTeX and CSV. Names stay text in each."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+from trainables.tables.spreadsheets import safe_for_spreadsheets
+
 LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -20,22 +22,9 @@ LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
 }
 
 
-def with_interval(score: float, low: float, high: float, form: str = ".3f") -> str:
-    return f"{score:{form}} [{low:{form}}, {high:{form}}]"
-
-
-def safe_for_spreadsheets(table: pd.DataFrame) -> pd.DataFrame:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def guard(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
-
-    texts = {name: table[name].map(guard) for name in table.select_dtypes(exclude="number")}
-    return table.assign(**texts).rename(columns=guard)
-
-
-def undo_spreadsheet_guard(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and FORMULA.match(cell[1:]) else cell
+def filled_columns(rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
+    """Make a table's cells, without any column that is None in every row."""
+    return pd.DataFrame(rows).dropna(axis=1, how="all")
 
 
 @dataclass(frozen=True)
@@ -44,9 +33,10 @@ class Table:
     title: str
     caption: str
     cells: pd.DataFrame
+    shows_its_studys_scores: bool = True  # and no others, so that one mark can cover them all
 
     def rows(self) -> list[list[str]]:
-        """The header, then the body."""
+        """Return the header, and then the body."""
         body = self.cells.astype(object).fillna("").to_numpy()
         return [
             [" ".join(str(cell).split()) for cell in row] for row in (self.cells.columns, *body)

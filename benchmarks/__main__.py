@@ -5,7 +5,7 @@ import importlib
 import platform
 from pathlib import Path
 
-from trainables.errors import short_errors
+from trainables.core.commands import short_errors
 
 COMPARED = ("metadacnn", "xlmr")
 PARTS = (*COMPARED, "driver", "tables", "commands")
@@ -36,7 +36,7 @@ def _hardware() -> str:
     import torch
 
     from benchmarks.measure import cores
-    from trainables.hardware import best_device, has_bf16
+    from trainables.core.hardware import best_device, has_bf16
 
     device, memory = best_device(), psutil.virtual_memory().total / 1e9
     return (

@@ -8,8 +8,9 @@ import pandas as pd
 
 from benchmarks.inputs import Options
 from benchmarks.measure import Row, command, scratch_folder
-from trainables.intimacy.demo import demo_texts
-from trainables.sentiment.demo import demo_corpus
+from trainables.core.names import counted
+from trainables.datasets.demo_ratings import demo_dialogues
+from trainables.datasets.demo_texts import demo_texts
 
 WORDS = "we you they often never like miss need see the my a good old new friend house song day"
 TRANSLATOR = "google-t5/t5-small"
@@ -19,7 +20,7 @@ def run(options: Options) -> Iterator[Row]:
     with scratch_folder() as folder:
         yield _timed(folder, "trainables.study --help", "trainables.study", "--help")
         many = demo_texts()[0].sample(100_000, replace=True, random_state=0)
-        yield from _demo(folder, "demo", demo_corpus(100, 1000).inputs)
+        yield from _demo(folder, "demo", demo_dialogues(100, 1000).corpus.inputs)
         yield from _demo(folder, "demo-text", many)
         yield from _pretrained(folder)
 
@@ -35,7 +36,7 @@ def _demo(folder: Path, dataset: str, inputs: pd.DataFrame) -> Iterator[Row]:
     yield _timed(folder, "Its report", "analysis.report", "--dataset", dataset)
     for rows in (1, len(inputs)):
         inputs[:rows].to_csv(folder / "new.csv", index=False)
-        work = f"Its model's predictions, {rows:,} row{'s' * (rows > 1)}"
+        work = f"Its model's predictions, {counted(rows, 'row', 'rows')}"
         yield _timed(folder, work, "trainables.predict", dataset, "new.csv")
 
 
@@ -55,9 +56,9 @@ def _pretrained(folder: Path) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    from search_spaces import load_space
-    from trainables.sentiment.embeddings import cached_embeddings
-    from trainables.sentiment.settings import Settings
+    from search_spaces.loader import load_space
+    from trainables.people.embeddings import cached_embeddings
+    from trainables.people.settings import Settings
 
     usual = Settings.parse(
         load_space("sentiment", "extended", settings=Settings.model_fields).settings

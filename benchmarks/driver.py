@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,27 +16,27 @@ import psutil
 import urllib3
 from rich.console import Console
 
-from benchmarks.inputs import Options
+from benchmarks.inputs import Options, people_task
 from benchmarks.measure import Measured, Row, command, scratch_folder
-from trainables.request import Request
+from trainables.core.request import Request
+from trainables.core.task import WorkerNeeds
+from trainables.core.trials import Budget, Curve, Outcome, Search
+from trainables.people.task import GPU_BUDGET, PeopleTask
 from trainables.search.cluster import connected
-from trainables.search.task import Budget, Curve, Demand, Outcome, Search
-from trainables.sentiment.setup import prepare
-from trainables.sentiment.task import GPU_BUDGET, SentimentTask
 
 SEARCHES = 6
 SQLITE = "sqlite:///mlflow.db"
 
 
-class Instant(SentimentTask):
-    """Waves and packs as on a GPU. Scores are noise, so that only the bookkeeping is timed."""
+class Instant(PeopleTask):
+    """Waves and packs are as on a GPU. Scores are noise, so that only the bookkeeping is timed."""
 
     def default_budget(self, gpu: bool) -> Budget:
         return GPU_BUDGET
 
-    def demand(self) -> Demand:
-        demand = super().demand()
-        return replace(demand, cpu_pack=demand.gpu_pack)
+    def worker_needs(self) -> WorkerNeeds:
+        needs = super().worker_needs()
+        return replace(needs, cpu_pack=needs.gpu_pack)
 
     def evaluate(
         self,
@@ -45,7 +45,8 @@ class Instant(SentimentTask):
         earlier: list[Curve],
         device: str,
     ) -> list[Outcome]:
-        rng, rows = np.random.default_rng(), self.cohort.rows_of(self.training_users(search.fold))
+        rng, protocol = np.random.default_rng(), self.protocol
+        rows = protocol.cohort.rows_of(protocol.training_users(search.fold))
         curves = [dict(zip(range(1, 7), rng.random(6).tolist(), strict=True)) for _ in configs]
         noise = rng.random((2, len(rows)), "f4")
         return [Outcome("complete", c[6], c, {"steps": 6}, predictions=noise) for c in curves]
@@ -98,9 +99,10 @@ def _server(folder: Path) -> Iterator[str]:
 
 
 def _seconds(trials: int, uri: str) -> float:
-    """From a running Ray until MLflow has the last trial."""
+    """Time it from a running Ray until MLflow has the last trial."""
     request = Request("demo", methods=["metadacnn"], trials=trials, gpus_per_trial=0)
-    task = Instant(**vars(prepare(request)))
+    usual = people_task(request)
+    task = Instant(**{field.name: getattr(usual, field.name) for field in fields(usual)})
     with connected(None):
         from trainables.search.driver import drive
 

@@ -6,9 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from trainables.intimacy.corpus import Columns, find_mint, read_texts
-from trainables.pretrained import loading
-from trainables.sentiment.demo import demo_corpus
+from trainables.core.pretrained import loading
+from trainables.core.request import Request
+from trainables.datasets.catalogue import find_dataset
+from trainables.datasets.demo_ratings import demo_dialogues
+from trainables.datasets.mint.files import find_mint
+from trainables.people.task import PeopleTask
+from trainables.text.corpus import Columns, read_texts
 
 ENCODER = "FacebookAI/xlm-roberta-base"
 XLMR_BASE = {
@@ -29,15 +33,20 @@ class Options:
     quick: bool
 
 
+def people_task(request: Request) -> PeopleTask:
+    task: PeopleTask = find_dataset(request).prepare(request, lambda: False)
+    return task
+
+
 def ratings(users: int, rows: int, features: int) -> pd.DataFrame:
-    """A user's own table, with the columns of TABLE_ROLES."""
-    corpus = demo_corpus(users, rows, widths={"audio": features})
+    """Make a user's own table, with the columns of TABLE_ROLES."""
+    corpus = demo_dialogues(users, rows, widths={"audio": features}).corpus
     roles = {"user": corpus.user, "liked": corpus.rating >= 5, "time": np.arange(users * rows)}
     return pd.concat([corpus.inputs.round(4), pd.DataFrame(roles)], axis=1)
 
 
 def hazumi(options: Options, folder: Path) -> dict[str, str]:
-    """A study's options for Hazumi1902, or for a table of its size."""
+    """Return a study's options for Hazumi1902, or for a table of its size."""
     if options.data:
         return {"dataset": "hazumi1902", "data": str(options.data.absolute())}
     ratings(28, 84, 1238).to_parquet(path := folder / "ratings.parquet")
@@ -45,7 +54,7 @@ def hazumi(options: Options, folder: Path) -> dict[str, str]:
 
 
 def tweets(options: Options) -> list[np.ndarray]:
-    """The token ids of MINT's training tweets, or of as many texts with their lengths and words."""
+    """Tokenise MINT's training tweets, or draw as many texts with their lengths and words."""
     if options.data:
         texts = read_texts(find_mint(options.data), Columns())["text"].tolist()
         with loading(ENCODER) as transformers:

@@ -34,7 +34,7 @@ class Measured:
         notes += [f"{self.memory:.1f} GB"] if self.memory else []
         notes += [f"{self.card:.1f} GB of GPU"] if self.card else []
         value = f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.3g}"
-        return value + f" ({', '.join(notes)})" * bool(notes)
+        return f"{value} ({', '.join(notes)})" if notes else value
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Row:
 
 @contextmanager
 def peak_memory() -> Iterator[dict[str, float]]:
-    """Of this process's descendants, and of the GPU. The dictionary is filled in on leaving."""
+    """Watch this process's descendants, and the GPU. The dictionary is filled in on leaving."""
     peak, over = {"memory": 0.0, "card": 0.0}, Event()
 
     def watch() -> None:
@@ -82,7 +82,7 @@ def _size(process: psutil.Process) -> int:
 
 
 def command(folder: Path, *arguments: object, cached: bool = False) -> tuple[Measured, str]:
-    """The seconds that `python -m ...` takes from start to exit, and what it prints.
+    """Time `python -m ...` from start to exit, and return what it prints too.
 
     Unless `cached`, it finds only the embeddings that earlier commands in `folder` made.
     """
@@ -111,7 +111,7 @@ def scratch_folder() -> Iterator[Path]:
 def step_rates(
     stepper: Stepper, variants: Sequence[Sequence[Any]], processes: int, warm_up: int, steps: int
 ) -> Iterator[Measured]:
-    """For each variant's arguments: steps a second, summed over processes that run together."""
+    """Measure each variant's steps a second, summed over processes that run together."""
     context, threads = multiprocessing.get_context("spawn"), max(cores() // processes, 1)
     how = f"{processes} process{'es' * (processes > 1)}"
     with context.Manager() as manager, ProcessPoolExecutor(processes, context) as pool:

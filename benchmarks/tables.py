@@ -7,11 +7,12 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.inputs import TABLE_ROLES, Options, ratings
+from benchmarks.inputs import TABLE_ROLES, Options, people_task, ratings
 from benchmarks.measure import Measured, Row, command, scratch_folder
-from trainables.request import Request
+from trainables.core.request import Request
+from trainables.people.oversampling import oversample
+from trainables.people.preprocessing import RankScaler
 from trainables.search.waves import propose
-from trainables.sentiment.setup import prepare
 
 DEFAULT = "metadacnn,kernel-ridge"
 # users, rows each, features; and the methods timed
@@ -36,11 +37,11 @@ def run(options: Options) -> Iterator[Row]:
 
 
 def _time(path: Path, methods: str) -> Iterator[tuple[str, float]]:
-    """Each step's name, and the clock when it ended."""
-    task = prepare(Request(str(path), methods=methods, **TABLE_ROLES))  # type: ignore[arg-type]
+    """Yield each step's name, and the clock when it ended."""
+    task = people_task(Request(str(path), methods=methods, **TABLE_ROLES))  # type: ignore[arg-type]
     yield "read and check", time.perf_counter()
-    for inner in range(task.cohort.settings.inner_folds):
-        task.inner_split("fold-1", inner)
+    for inner in range(task.protocol.settings.inner_folds):
+        task.splitter.inner("fold-1", inner, RankScaler).training.once(oversample)
     yield "a search's splits", time.perf_counter()
     for search in task.searches()[: len(task.methods)]:
         configs = propose(task.space.methods[search.method], [], 5, "benchmark")[1:]

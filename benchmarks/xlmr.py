@@ -1,4 +1,4 @@
-"""The packed trainer beside a stock transformers loop: the paper's XLM-R base, at batch 16.
+"""Our text trainer beside a stock transformers loop: the paper's XLM-R base, at batch 16.
 
 Weights are random, since they do not change the speed. Both sides get the same batches.
 """
@@ -13,11 +13,14 @@ from transformers import XLMRobertaConfig, XLMRobertaModel
 from benchmarks.inputs import XLMR_BASE, Options, tweets
 from benchmarks.measure import Measured, Row, Stepper, cores, step_rates
 from benchmarks.stock import xlmr as stock
-from search_spaces import load_space
-from trainables.hardware import best_device
-from trainables.intimacy.checkpoint import workbench_for
-from trainables.intimacy.findings import METHOD
-from trainables.intimacy.settings import Settings
+from trainables.core.hardware import best_device
+from trainables.text.backbone import Backbone
+from trainables.text.feeder import Feeder
+from trainables.text.protocol import METHOD
+from trainables.text.settings import Settings
+from trainables.text.setup import text_space
+from trainables.text.tokens import TokenisedTexts
+from trainables.text.trainer import fine_tune
 
 BATCH = 16
 STOCK_BYTES, OUR_BYTES = 8e9, 5e9  # of a GPU, for each process
@@ -28,7 +31,7 @@ def run(options: Options) -> Iterator[Row]:
     warm_up, steps = (100, 200) if gpu else (2, 5 if options.quick else 20)
 
     def rates(stepper: Stepper, size: float, most: int) -> list[Measured]:
-        """Alone, and then sharing the machine."""
+        """Time it alone, and then sharing the machine."""
         crowds = [1, min(cores(), 2)]
         if gpu:
             fit = int(torch.cuda.get_device_properties(0).total_memory // size)
@@ -42,7 +45,7 @@ def run(options: Options) -> Iterator[Row]:
 
     ours, peer = rates(_our_step, OUR_BYTES, 4), rates(_stock_step, STOCK_BYTES, 8)
     yield Row("XLM-R base, one run", "tweets/s", ours[0], peer[0])
-    best = (max(found, key=lambda rate: rate.value) for found in (ours, peer))
+    best = (max(side, key=lambda rate: rate.value) for side in (ours, peer))
     yield Row("XLM-R base, the best sharing of the machine", "tweets/s", *best)
 
 
@@ -51,14 +54,22 @@ def _our_step(tokens: list[np.ndarray]) -> Callable[[], object]:
     with torch.device(device):
         weights = {n: t.cpu().numpy() for n, t in XLMRobertaModel(config).state_dict().items()}
     labels = np.random.default_rng(0).random(len(tokens))
-    bench, _ = workbench_for(
-        config.to_dict(), weights, Settings.parse({"batch_size": BATCH}), tokens, labels
+    tokenised = TokenisedTexts.of(tokens, XLMR_BASE["pad_token_id"])
+    backbone = Backbone.of(
+        config.to_dict(), weights, tokenised.vocabulary, Settings.parse({}), labels
     )
-    paper = load_space("intimacy", "paper", settings=Settings.model_fields).methods[METHOD]
-    values = {name: p.value for name, p in paper.items()} | {"epochs": 1}
-    texts, steps = np.arange(len(tokens)), -(-len(tokens) // BATCH)
-    return bench.fine_tune(
-        bench.new_model(0, device), texts, labels, values, 0, device, steps
+    values = {name: p.value for name, p in text_space("paper").methods[METHOD].items()}
+    model, texts = backbone.new_model(0, device), np.arange(len(tokens))
+    return fine_tune(
+        model,
+        Feeder(tokenised),
+        texts,
+        labels,
+        values | {"epochs": 1},
+        batch_size=BATCH,
+        seed=0,
+        device=device,
+        pauses=-(-len(tokens) // BATCH),  # one at every step
     ).__next__
 
 

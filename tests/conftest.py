@@ -33,7 +33,7 @@ def tiny_encoder(tmp_path_factory):
     """The demo's encoder, as a Hugging Face folder."""
     import transformers
 
-    from trainables.intimacy.demo import demo_checkpoint
+    from trainables.datasets.demo_encoder import demo_checkpoint
 
     folder, demo = tmp_path_factory.mktemp("encoder"), demo_checkpoint()
     transformers.set_seed(0)

@@ -3,27 +3,30 @@
 import numpy as np
 import pytest
 import torch
-from studies import small_task
-from test_methods import CONFIGS, plain_loss, small_pool
+from small_sets import CONFIGS, plain_loss, small_set
+from studies import (
+    small_task,
+)
 
 from benchmarks.metadacnn import stock_fold
 from benchmarks.stock.metadacnn import Model, Users
 from benchmarks.stock.study import Job, score
+from trainables.people.oversampling import oversample
 
 
 @pytest.mark.parametrize("padded", [True, False])
 def test_the_stock_metadacnn_has_the_papers_gradient(padded):
-    pool, config = small_pool(), CONFIGS[0]
+    data, config = oversample(small_set()), CONFIGS[0]
     torch.manual_seed(0)
     model = Model(7, config, padded, bf16=False).double()
-    users = Users.oversampled(pool, config["smote_ratio"], "cpu")
+    users = Users.oversampled(data, config["smote_ratio"], "cpu")
     weights = {
         part: [(layer.weight, layer.bias) for layer in layers[::2]]
         for part, layers in model.named_children()
     }
     losses = (
-        model.loss(users, np.arange(len(pool.episodes))),
-        plain_loss("metadacnn", weights, pool, None, config, False),
+        model.loss(users, np.arange(len(data.episodes))),
+        plain_loss("metadacnn", weights, data, None, config, False),
     )
     torch.testing.assert_close(*(torch.autograd.grad(v, list(model.parameters())) for v in losses))
 

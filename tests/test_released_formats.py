@@ -2,6 +2,7 @@
 
 import html
 import json
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -9,16 +10,19 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from studies import drive
+from studies import (
+    drive,
+    prepare,
+)
 
 from analysis.page import write_report
-from analysis.store import INFLATED, load_studies
+from analysis.store import load_studies
+from trainables.core.folder import default_path
+from trainables.core.request import Request
+from trainables.core.summary import INFLATED
 from trainables.errors import StudyError
-from trainables.intimacy import setup as texts
 from trainables.models import load_model
-from trainables.reading import read_chunks
-from trainables.request import Request
-from trainables.sentiment import setup as people
+from trainables.tables.reading import read_chunks
 
 
 @pytest.fixture
@@ -28,6 +32,11 @@ def project(tmp_path):
         archive.extraction_filter = getattr(tarfile, "data_filter", None)  # from Python 3.11.4
         archive.extractall(tmp_path)
     return tmp_path
+
+
+def rounded(summary):
+    """The last digit of a correlation depends on the processor."""
+    return json.loads(json.dumps(summary), parse_float=lambda text: round(float(text), 10))
 
 
 def stored_summary(folder):
@@ -54,7 +63,7 @@ def test_its_models_predict_the_same(project, study, rows, support, expected):
 def test_its_records_report_the_same_scores_and_mark_balanced_support(project):
     uri = f"sqlite:///{project}/mlflow.db"
     studies = load_studies(uri)
-    assert [study.summary for study in studies] == [
+    assert [study.summary.stored() for study in studies] == [
         stored_summary(project / n) for n in ("people", "text")
     ]
     assert [len(study.trials) for study in studies] == [12, 2]
@@ -62,8 +71,12 @@ def test_its_records_report_the_same_scores_and_mark_balanced_support(project):
     assert page.count(INFLATED) == 1
     for name, chapter in (("people", "1-*"), ("text", "2-*")):
         for table in (project / name / "report").glob("*.csv"):
-            before = pd.read_csv(table)
-            now = pd.read_csv(next((project / "again" / "report").glob(f"{chapter}/{table.name}")))
+            before = pd.read_csv(table).rename(columns={"paper's configuration": "untuned"})
+            if table.stem in ("table-2", "table-3"):  # MINT's, which had no score here
+                assert not before["r"].str.contains(r"0\.").any()
+                continue
+            stem = "folds" if table.stem == "table-1" else table.stem
+            now = pd.read_csv(next((project / "again" / "report").glob(f"{chapter}/{stem}.csv")))
             pd.testing.assert_frame_equal(now[before.columns], before)
 
 
@@ -72,7 +85,7 @@ def test_a_per_user_study_cannot_go_on_so_it_is_left_whole(project):
         return {p: p.read_bytes() for p in (project / "people").rglob("[!.]*") if p.is_file()}
 
     before, roles = contents(), {"user": "person", "label": "liked", "order": "time"}
-    task = people.prepare(Request(str(project / "ratings.csv"), **roles))
+    task = prepare(Request(str(project / "ratings.csv"), **roles))
     with pytest.raises(StudyError, match=r"cannot be resumed or extended: .*support.* left whole"):
         drive(task, project / "people", f"sqlite:///{project}/mlflow.db", 4)
     assert contents() == before
@@ -84,10 +97,13 @@ def test_a_text_study_is_resumed_and_extended_in_its_own_run(project, monkeypatc
     request = Request(
         str(project / "tweets.csv"), overrides={"top": 1, "experiments": "none"}, **options
     )
+    monkeypatch.chdir(project)
+    shutil.copytree("text", stored := Path("studies", "tweets-demo-0a1b2c"))
+    assert default_path(prepare(request).identity()) == stored  # which the same command finds
     run = load_studies(uri)[1].run.info.run_id
-    resumed = drive(texts.prepare(request, bool), project / "text", uri, 2)
-    assert resumed.summary["methods"] == before["methods"]
-    assert drive(texts.prepare(request, bool), project / "text", uri, 3).run_id == run
+    resumed = drive(prepare(request), project / "text", uri, 2)
+    assert rounded(resumed.summary.stored()) == rounded(before)
+    assert drive(prepare(request), project / "text", uri, 3).run_id == run
     assert len(load_studies(uri)[1].trials) == 3
 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)

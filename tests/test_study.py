@@ -16,9 +16,11 @@ import pandas as pd
 import psutil
 import pytest
 from processes import fetch, finish, free_port, serving, start, wait_until
+from studies import (
+    demo_corpus,
+)
 
 from analysis.store import load_studies
-from trainables.sentiment.demo import demo_corpus
 
 STUDY = [
     "trainables.study",
@@ -196,19 +198,3 @@ def test_the_text_demo_from_python(tmp_path, monkeypatch):
         "predictions.png",
     ):
         assert (results.out / "report" / name).stat().st_size
-
-
-def test_a_signal_that_lands_in_a_destructor_still_stops_the_command():
-    script = """
-import signal, time
-from trainables.errors import resumable
-class Litter:
-    def __del__(self):
-        signal.raise_signal(signal.SIGTERM)
-with resumable("Trials"):
-    Litter()
-    for _ in range(1000):
-        time.sleep(0.01)
-"""
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.returncode, "Traceback" in done.stderr) == (130, False)

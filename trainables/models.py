@@ -5,26 +5,26 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from trainables.model_files import TRUSTED_METHODS, Model, read_model
-from trainables.request import names
+from trainables.core.model_files import TRUSTED_METHODS, Description, Model, read_description
+from trainables.core.names import split_names
 
 
 def load_model(folder: Path, methods: Collection[str] = ()) -> Model:
     """`methods` are the user's own, as module:Class, that the model may import."""
-    description, arrays = read_model(folder / "model" if (folder / "model").is_dir() else folder)
+    if (folder / "model").is_dir():
+        folder = folder / "model"
     # Each task's libraries take seconds to import.
-    if description["task"] == "intimacy":
-        from trainables.intimacy.model import TextModel
+    if read_description(folder, Description).task == "intimacy":
+        from trainables.text.predictor import TextModel
 
-        return TextModel(description, arrays)
-    from trainables.sentiment.model import PerUserModel
+        return TextModel(folder)
+    from trainables.people.predictor import PerUserModel
 
-    trusted = [*methods, *names(os.environ.get(TRUSTED_METHODS, ""))]
-    return PerUserModel(description, arrays, trusted)
+    return PerUserModel(folder, [*methods, *split_names(os.environ.get(TRUSTED_METHODS, ""))])
 
 
 def _load_pyfunc(path: str) -> Any:
     """MLflow calls this by name. Exported MLmodel files name this module, so it cannot move."""
-    from trainables.serving import Pyfunc  # the predict command need not wait for MLflow
+    from trainables.tracking.serving import Pyfunc  # the predict command need not wait for MLflow
 
     return Pyfunc(load_model(Path(path)))

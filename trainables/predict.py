@@ -1,4 +1,4 @@
-"""Score new rows with a model that a study exported. Starts no Ray."""
+"""Score new rows with a model that a study exported. It starts no Ray."""
 
 import argparse
 import os
@@ -8,8 +8,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TextIO
 
-from trainables.errors import StudyError, short_errors
-from trainables.request import names
+from trainables.core.commands import short_errors
+from trainables.core.names import split_names
+from trainables.errors import StudyError
 
 
 def main() -> None:
@@ -28,7 +29,7 @@ def main() -> None:
     )
     add(
         "--method",
-        type=names,
+        type=split_names,
         action="extend",
         default=[],
         metavar="MODULE:CLASS,...",
@@ -36,9 +37,9 @@ def main() -> None:
     )
     options = command.parse_args()
 
-    from trainables.files import replacing  # not before --help has answered
+    from trainables.core.files import replacing  # not before --help has answered
     from trainables.models import load_model
-    from trainables.reading import read_chunks
+    from trainables.tables.reading import read_chunks
 
     warnings.formatwarning = lambda message, *where, **line: f"{message}\n"
     with short_errors(), ExitStack() as stack:
@@ -62,7 +63,7 @@ def main() -> None:
 
 
 def _private_output() -> TextIO:
-    """Standard output, for us alone. Whatever a method prints, even from C, goes to the errors."""
+    """Keep standard output to ourselves. What a method prints, even from C, goes to the errors."""
     ours = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     return ours

@@ -1,9 +1,9 @@
-"""Run a study from Python. The command line is a thin layer over `run_study`."""
+"""Run a study from Python. This is the one place that joins a task, the engine and the report."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,16 +11,16 @@ from typing import Any
 import pandas as pd
 from rich.console import Console
 
-from analysis.page import write_report
-from analysis.store import database_file, resolve_uri
-from trainables.ablations import variants
-from trainables.closing import print_closing
-from trainables.passwords import without_password
-from trainables.request import Request
+from trainables.core.folder import default_path
+from trainables.core.names import check_names
+from trainables.core.request import Request
+from trainables.core.task import Ablation, Task
+from trainables.core.terminal import print_results
+from trainables.datasets.catalogue import find_dataset
+from trainables.errors import StudyError
 from trainables.search.cluster import connected
-from trainables.search.folder import default_path
-from trainables.search.task import Task
-from trainables.sentiment import setup as sentiment
+from trainables.tracking.passwords import without_password
+from trainables.tracking.uris import database_file, resolve_uri
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,11 @@ class Results:
 def run_study(dataset: str, *, quiet: bool = False, **options: Any) -> Results:
     """Run or resume a study. `options` are the fields of `Request`; bad input raises StudyError."""
     request = Request(str(dataset), **options)
+    source = find_dataset(request)
     console = Console(quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True)
     uri = resolve_uri(request.tracking_uri)
     with ExitStack() as stack:
-        # Ray takes seconds to start, which a mistake in the request should not wait for.
+        # Ray and MLflow take seconds to start, which a mistake in the request should not wait for.
         start_ray = cache(lambda: stack.enter_context(connected(request.address)))
 
         def has_gpu() -> bool:
@@ -48,34 +49,43 @@ def run_study(dataset: str, *, quiet: bool = False, **options: Any) -> Results:
             check_request(request.gpus_per_trial, request.wait)
             return uses_gpu(request.gpus_per_trial)
 
-        task = _prepare(request, has_gpu)
-        for line in task.describe():
+        task = source.prepare(request, has_gpu)
+        for line in task.notes:
             console.print(line)
-        ablations, out = variants(task, request), Path(request.out or default_path(task)).absolute()
+        ablations = asked_ablations(task, request.ablate)
+        out = Path(request.out or default_path(task.identity())).absolute()
         start_ray()
+        from analysis.page import write_report
         from trainables.search.driver import drive
 
         finished = drive(task, request, out, uri, console)
         runs = [finished.run_id]
-        for name, variant in ablations:
+        for ablation in ablations:
+            name = f"{ablation.name}={ablation.value}"
             console.print(f"\nAblation: {name}")
-            task = _prepare(variant, has_gpu)
-            runs.append(drive(task, variant, out / "ablations" / name, uri, console).run_id)
-    print_closing(console, finished.summary)
+            overrides = {**request.overrides, ablation.name: ablation.value}
+            task = source.prepare(replace(request, overrides=overrides), has_gpu)
+            runs.append(drive(task, request, out / "ablations" / name, uri, console).run_id)
+
+    print_results(console, finished.summary, source.published_groups)
     if all(runs):
         console.print(f"Report: {write_report(uri, out, [run for run in runs if run])}")
     console.print(f"Model:  {out / 'model'}")
     console.print(f"Trials: {_how_to_browse(without_password(uri, uri), finished.page)}")
-    scores = pd.DataFrame.from_dict(finished.summary["methods"], orient="index")
-    return Results(scores, finished.tables, finished.summary, out, finished.run_id)
+    summary = finished.summary.stored()
+    scores = pd.DataFrame.from_dict(summary["methods"], orient="index")
+    return Results(scores, finished.tables, summary, out, finished.run_id)
 
 
-def _prepare(request: Request, has_gpu: Callable[[], bool]) -> Task:
-    if request.is_text:
-        from trainables.intimacy.setup import prepare  # transformers takes seconds to import
-
-        return prepare(request, has_gpu)
-    return sentiment.prepare(request)
+def asked_ablations(task: Task[Any], asked: Sequence[str]) -> list[Ablation]:
+    if not asked:
+        return []
+    groups = task.ablations()
+    if not groups:
+        raise StudyError("--ablate is for per-user studies")
+    check_names(asked, ["all", *groups], "ablation")
+    wanted = [group for group in groups if group in asked or "all" in asked]
+    return [ablation for group in wanted for ablation in groups[group]]
 
 
 def _how_to_browse(uri: str, page: str) -> str:

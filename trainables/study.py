@@ -3,8 +3,11 @@
 import argparse
 from typing import Any
 
-from trainables.errors import resumable, short_errors
-from trainables.request import Request, names
+from trainables.core.commands import short_errors
+from trainables.core.interrupts import resumable
+from trainables.core.names import split_names
+from trainables.core.request import Request
+from trainables.datasets.catalogue import BUILT_IN, find_dataset
 
 
 def assignment(text: str) -> tuple[str, str]:
@@ -19,8 +22,8 @@ def parser() -> argparse.ArgumentParser:
         "python -m trainables.study", description=__doc__, argument_default=argparse.SUPPRESS
     )
     add = command.add_argument
-    listed: dict[str, Any] = {"type": names, "action": "extend"}
-    add("--dataset", required=True, help="demo, demo-text, hazumi1902, hazumi1911, mint or a file")
+    listed: dict[str, Any] = {"type": split_names, "action": "extend"}
+    add("--dataset", required=True, help=f"{', '.join(BUILT_IN)} or a file")
     add("--data", metavar="PATH", help="the corpus's zip or folder, or a folder that holds it")
     add("--method", dest="methods", metavar="A,B", **listed, help="or all (default: the space's)")
     add("--space", help="paper, tuned, extended or a YAML file (default: by data set)")
@@ -78,7 +81,7 @@ def main() -> None:
     options = vars(parser().parse_args())
     options["overrides"] = dict(options.get("overrides", ()))
     with resumable("Finished trials"), short_errors():
-        Request(**options)  # refuse a slip before the seconds that importing takes
+        find_dataset(Request(**options))  # refuse a slip before the seconds that importing takes
         from trainables.run import run_study
 
         run_study(**options)

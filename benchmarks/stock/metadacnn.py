@@ -9,10 +9,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from trainables.hardware import has_bf16
-from trainables.sentiment.batches import USERS
-from trainables.sentiment.network import CLASSIFIER, ENCODER, reverse_gradient
-from trainables.sentiment.pool import Pool
+from trainables.core.hardware import has_bf16
+from trainables.people.neural.batches import USERS
+from trainables.people.neural.network import CLASSIFIER, ENCODER, reverse_gradient
+from trainables.people.oversampling import OversampledSet
 
 # How the encoder gets its rows: as one padded block, or with the padding left out.
 SETTINGS = [{"padded": padded, "bf16": bf16} for padded in (True, False) for bf16 in (False, True)]
@@ -23,7 +23,7 @@ def settings_for(device: str) -> list[dict[str, bool]]:
 
 
 class Users:
-    """Each user's support rows, then query rows, as positions in `x`. Padding is -1."""
+    """Each user has support rows and then query rows, as positions in `x`. Padding is -1."""
 
     def __init__(
         self,
@@ -43,13 +43,13 @@ class Users:
         self.columns = self.x.new_tensor(columns)
 
     @classmethod
-    def oversampled(cls, pool: Pool, ratio: float, device: str) -> "Users":
+    def oversampled(cls, data: OversampledSet, ratio: float, device: str) -> "Users":
         tasks = [
-            (e.support, np.r_[e.real, e.synthetic[pool.rank[e.synthetic] <= ratio]])
-            for episodes in pool.episodes
+            (e.support, np.r_[e.real, e.synthetic[data.rank[e.synthetic] <= ratio]])
+            for episodes in data.episodes
             for e in episodes
         ]
-        return cls(pool.rows(1)[1], pool.label, pool.target, tasks, device)
+        return cls(data.rows(1)[1], data.label, data.target, tasks, device)
 
 
 def _network(*widths: int) -> nn.Sequential:
@@ -65,7 +65,7 @@ class Model(nn.Module):
         self.projection = _network(ENCODER[-1], 32, 16)
 
     def forward(self, users: Users, chosen: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
-        """For the chosen users' query rows: adapted log-odds, encodings, and their columns."""
+        """Return the adapted log-odds, encodings and columns of the chosen users' query rows."""
         slots, device = users.slots[chosen, : users.ends[chosen].max()].clip(0), users.x.device
         with torch.autocast(device.type, torch.bfloat16, self.bf16):
             if self.padded:
@@ -140,6 +140,6 @@ class Trainer:
             self._average.update_parameters(self._model)
 
     def predict(self, users: Users) -> np.ndarray:
-        """(users, longest query)"""
+        """Return the adapted log-odds, as (users, longest query)."""
         odds, *_ = (self._average or self._model)(users, np.arange(len(users.slots)))
         return np.asarray(odds.detach().cpu().numpy())

@@ -18,15 +18,15 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.stock.metadacnn import Trainer, Users
-from search_spaces import Parameter
-from trainables.hardware import best_device
+from trainables.core.hardware import best_device
+from trainables.core.space import Parameter
+from trainables.people.oversampling import OversampledSet
 from trainables.search.cluster import connected
-from trainables.sentiment.pool import Pool
 
 
 @dataclass(frozen=True)
 class Fold:
-    pool: Pool
+    oversampled: OversampledSet
     x: np.ndarray  # the validation users' rows
     label: np.ndarray
     tasks: list[tuple[np.ndarray, np.ndarray]]  # each one's support and query
@@ -45,7 +45,7 @@ class Job:
 def score(config: dict[str, Any], job: Job) -> float:
     device, aucs = best_device(), []
     for fold in job.folds:
-        training = Users.oversampled(fold.pool, config["smote_ratio"], device)
+        training = Users.oversampled(fold.oversampled, config["smote_ratio"], device)
         validation, votes = Users(fold.x, fold.label, fold.label, fold.tasks, device), []
         for _ in range(job.seeds):
             trainer = Trainer(training, config, job.setting)
@@ -66,7 +66,10 @@ def search(job: Job) -> int:
 
     def trial(config: dict[str, Any], job: Job) -> dict[str, float]:
         torch.set_num_threads(1)
-        fixed = {name: max(p.along) if p.along else p.value for name, p in job.parameters.items()}
+        fixed = {
+            name: max(p.checkpoints) if p.checkpoints else p.value
+            for name, p in job.parameters.items()
+        }
         return {"auc": score(fixed | config, job)}
 
     class UntilTheDeadline(OptunaSearch):

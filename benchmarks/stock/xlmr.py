@@ -8,7 +8,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import XLMRobertaConfig, XLMRobertaForSequenceClassification
 
-from trainables.hardware import best_device, has_bf16
+from trainables.core.hardware import best_device, has_bf16
 
 
 def stepper(

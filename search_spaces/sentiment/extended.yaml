@@ -1,17 +1,15 @@
 # More inputs, a richer target and regularisation, open to every method. These additions were
 # devised on the inner folds of Hazumi1902 and Hazumi1911. Trial 0 still has the published values.
+# The additions that only Hazumi has are in trainables/datasets/hazumi/extras.py.
 format: 1
 extends: tuned
 default_methods: [metadacnn, kernel-ridge]
 settings:
   encoder: FacebookAI/xlm-roberta-base
   encoder_layer: 5
-  system_utterance: true
-  emphasis: {audio: 0.7, video: 0.25}
+  emphasis: {}  # each block of inputs gets the same variance
   components: 256
   target: rating
-  observers: 0.4
-  sister: true
   history: auto
   personal: auto
   top: 3

@@ -1,4 +1,4 @@
-# Every hyperparameter of the per-user methods, and the values that make sense for it.
+# Every hyperparameter of the paper's methods, and the values that make sense for it.
 alpha: {least: 0}              # α: rate of a user's local update
 beta: {above: 0}               # β: Adam's rate in the global update
 lambda: {least: 0}             # λ: weight of the adversarial term
@@ -9,4 +9,3 @@ averaging: {least: 0, most: 0.9999}  # predict with a running mean of the weight
 steps: {least: 1, most: 100000, integer: true, curve: true}
 c: {above: 0}                  # SVC's penalty
 gamma: {above: 0}              # RBF width, in units of 1 / (features × their variance)
-ridge: {least: 0.001}

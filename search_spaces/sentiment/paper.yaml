@@ -1,6 +1,8 @@
 # The MetaDACNN paper's values. Nothing is searched, except that the number of steps, which the
 # paper does not give, is read off the learning curve on the inner folds.
 format: 1
+extends: null
+untuned: true  # each method in methods/ keeps the values of its trial 0
 default_methods: [metadacnn]
 settings: {models: 3}
 methods:
@@ -27,4 +29,3 @@ methods:
   metadacnn:
     <<: *meta-adversarial
     tau: 0.5  # the paper gives none; this is SimCLR's, which it follows
-  kernel-ridge: {gamma: 0.5, ridge: 1}  # not in the paper

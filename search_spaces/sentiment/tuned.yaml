@@ -1,6 +1,7 @@
 # The paper's inputs and labels, with its hyperparameters searched. Trial 0 has the published values.
 format: 1
 extends: paper
+untuned: false
 settings: {top: 6, models: 12}
 methods:
   svc:
@@ -25,6 +26,3 @@ methods:
   metadacnn:
     <<: *meta-adversarial
     tau: {range: [0.05, 2], log: true, published: 0.5}  # the paper gives none: see paper.yaml
-  kernel-ridge:  # not in the paper, so trial 0 is our own first guess
-    gamma: {range: [0.15, 1.5], log: true, published: 0.5}
-    ridge: {range: [0.2, 10], log: true, published: 1}

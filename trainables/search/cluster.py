@@ -20,7 +20,7 @@ NETWORKED = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
 
 
 def is_private() -> bool:
-    """Whether `connected` started a Ray of our own."""
+    """Say whether `connected` started a Ray of our own."""
     return os.environ.get(NETWORKED) == "0"
 
 

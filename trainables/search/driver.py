@@ -1,80 +1,52 @@
 """Run one study from start to end, or from wherever it stopped."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from rich.console import Console
 
-from analysis.store import is_inflated
-from trainables.files import write_json
-from trainables.model_files import holds_rows
-from trainables.passwords import without_password
-from trainables.request import Request
-from trainables.search.folder import locked, open_folder
+from trainables.core.files import write_json
+from trainables.core.folder import Folder, locked, open_folder
+from trainables.core.model_files import Description, read_description
+from trainables.core.names import counted
+from trainables.core.request import Request
+from trainables.core.summary import Summary
+from trainables.core.task import Task
+from trainables.core.trials import Search, Trial
 from trainables.search.progress import display
-from trainables.search.resources import Share, check_request, live_nodes, plan_share, uses_gpu
+from trainables.search.resources import Allocation, allocate, check_request, live_nodes, uses_gpu
 from trainables.search.schedule import Schedule
-from trainables.search.task import Findings, Search, Task, Trial
-from trainables.search.tracking import Tracker
 from trainables.search.tuning import run_jobs
-
-SUMMARY_FORMAT = 1
+from trainables.tracking.passwords import without_password
+from trainables.tracking.tracker import Tracker
 
 
 @dataclass(frozen=True)
 class Finished:
     out: Path
-    summary: dict[str, Any]
+    summary: Summary
     tables: dict[str, pd.DataFrame]
     run_id: str | None  # None if MLflow was out of reach at the end
     page: str  # of the MLflow UI
 
 
-def drive(task: Task, request: Request, out: Path, uri: str, console: Console) -> Finished:
+def drive(task: Task[Any], request: Request, out: Path, uri: str, console: Console) -> Finished:
     """Ray must be running."""
     check_request(request.gpus_per_trial, request.wait)
-    with locked(out, task):
-        tracker, status = Tracker(uri, task.dataset), "FAILED"
-        try:
-            folder = open_folder(
-                out, task, uses_gpu(request.gpus_per_trial), _trials_asked(request)
-            )
-            if tracker.follows_another(folder):
-                folder = folder.with_new_id()
-            may_hold_rows = request.upload_rows or tracker.is_local()
-            task.budget = folder.budget
-            share = plan_share(task.demand(), request.gpus_per_trial, request.wait)
-            schedule = Schedule(task, folder, share.pack)
-            identity = task.identity()
-            changes = "".join(f", {name}={value}" for name, value in request.overrides.items())
-            name = f"{task.space.name}{changes}, seed {task.seed}"
-            name += " (synthetic)" * identity["synthetic"]
-            inflated = is_inflated(identity["setting"])
-            name += " (inflated)" if inflated else ""
-            params = {"space": task.space.name, "seed": task.seed, **identity["setting"]}
-            tracker.begin(folder, name, params, inflated)
-            tracker.log_trials(_trials(schedule))
-            schedule.on_trial = lambda search, trial: tracker.log_trials([(search, trial)])
-            if not schedule.finished:
-                console.print(_announcement(task, schedule, share, out))
-                with display(console, schedule) as refresh:
-                    run_jobs(task, schedule, share, request.wait, refresh)
-            with console.status("Scoring, and saving the model") as doing:
-                findings = task.conclude(schedule.refits(), out / "model")
-                trials = _trial_table(schedule)
-                _complete_summary(findings, task, request, trials)
-                write_json(out / "summary.json", findings.summary)
-                doing.update("Waiting for MLflow to record the rest")
-                with_model = may_hold_rows or not holds_rows(out / "model")
-                run_id, status = tracker.finish(_trials(schedule), findings, out, with_model), ""
-        except KeyboardInterrupt:
-            status = "KILLED"
-            raise
-        finally:
-            tracker.close(status)
+    with locked(out, task.identity()), Tracker(uri, task.dataset) as tracker:
+        folder = _open(task, request, out, tracker)
+        may_send_rows = request.upload_rows or tracker.is_local()
+        schedule = _search(task, request, folder, tracker, console)
+        with console.status("Scoring, and saving the model") as status:
+            findings = task.conclude(schedule.results(), out / "model")
+            write_json(out / "summary.json", findings.summary.stored())
+            status.update("Waiting for MLflow to record the rest")
+            holds_rows = read_description(out / "model", Description).holds_rows
+            with_model = may_send_rows or not holds_rows
+            run_id = tracker.finish(_trials(schedule), findings, out, with_model)
     if not with_model:
         console.print(
             "The model holds training rows, so it was not sent to the MLflow server. "
@@ -85,28 +57,58 @@ def drive(task: Task, request: Request, out: Path, uri: str, console: Console) -
             f"MLflow at {without_password(uri, uri)} is missing part of this study, so there is no "
             f"report. Run the same command again to fill it in. {tracker.problem}"
         )
-    return Finished(
-        out, findings.summary, findings.tables | {"trials": trials}, run_id, tracker.page()
-    )
+    tables = findings.tables | {"trials": _trial_table(schedule)}
+    return Finished(out, findings.summary, tables, run_id, tracker.page())
 
 
-def _trials_asked(request: Request) -> int | None:
-    """--trials, or else a text study's --set trials, which its task has checked."""
-    overrides = {name.lower(): value for name, value in request.overrides.items()}
-    if request.trials is None and request.is_text and "trials" in overrides:
-        return int(float(overrides["trials"]))
-    return request.trials
+def _open(task: Task[Any], request: Request, out: Path, tracker: Tracker) -> Folder:
+    budget = task.default_budget(uses_gpu(request.gpus_per_trial))
+    folder = open_folder(out, task.identity(), budget, request.trials or task.trials_asked())
+    if tracker.follows_another(folder):
+        folder = folder.with_new_id()
+    task.budget = folder.budget
+    return folder
 
 
-def _announcement(task: Task, schedule: Schedule, share: Share, out: Path) -> str:
-    done, wanted, _, searches = schedule.counts()
+def _search(
+    task: Task[Any], request: Request, folder: Folder, tracker: Tracker, console: Console
+) -> Schedule:
+    """Run whatever trials and refits the folder lacks."""
+    allocation = allocate(task.worker_needs(), request.gpus_per_trial, request.wait)
+    schedule = Schedule(task, folder, allocation.pack)
+    settings = task.identity().settings.that_shape_results()
+    params = {"space": task.space.name, "seed": task.seed, **settings}
+    tracker.begin(folder, _run_name(task), params, task.inflated)
+    tracker.log_trials(_trials(schedule))
+    schedule.on_trial = lambda search, trial: tracker.log_trials([(search, trial)])
+    if not schedule.finished:
+        console.print(_announcement(task, schedule, allocation, folder.path))
+        with display(console, schedule) as refresh:
+            run_jobs(task, schedule, allocation, request.wait, refresh)
+    return schedule
+
+
+def _run_name(task: Task[Any]) -> str:
+    changes = "".join(f", {name}={value}" for name, value in task.space.overrides.items())
+    name = f"{task.space.name}{changes}, seed {task.seed}"
+    if task.synthetic:
+        name += " (synthetic)"
+    if task.inflated:
+        name += " (inflated)"
+    return name
+
+
+def _announcement(task: Task[Any], schedule: Schedule, allocation: Allocation, out: Path) -> str:
+    counts = schedule.counts()
     text = (
-        f"{'Resuming' if done else 'Starting'} {out}: {wanted:,} trials in {searches} "
-        f"search{'es' * (searches > 1)}, in packs of up to {share.pack} on {share} each."
+        f"{'Resuming' if counts.trials_done else 'Starting'} {out}: {counts.trials:,} trials in "
+        f"{counted(counts.searches, 'search', 'searches')}, in packs of up to {allocation.pack} "
+        f"on {allocation} each."
     )
-    if speed := task.speed(share.gpus * max(share.slots(live_nodes()), share.promised)):
-        spent, total = schedule.work()
-        text += f" Expect roughly {max((total - spent) / speed / 60, 1):,.0f} min."
+    slots = max(allocation.slots(live_nodes()), allocation.promised)
+    if speed := task.speed(allocation.gpus * slots):
+        done, total = schedule.work()
+        text += f" Expect roughly {max((total - done) / speed / 60, 1):,.0f} min."
     return text
 
 
@@ -122,22 +124,3 @@ def _trial_table(schedule: Schedule) -> pd.DataFrame:
         | t.config
         for search, t in _trials(schedule)
     )
-
-
-def _complete_summary(
-    findings: Findings, task: Task, request: Request, trials: pd.DataFrame
-) -> None:
-    for name, found in findings.summary["methods"].items():
-        states = trials["state"][trials["method"] == name]
-        found["trials"] = len(states)
-        found |= {state: int((states == state).sum()) for state in ("failed", "pruned")}
-    findings.summary = {
-        "format": SUMMARY_FORMAT,
-        "task": task.kind,
-        "dataset": task.dataset,
-        "space": task.space.name,
-        "set": {name.lower(): str(value) for name, value in request.overrides.items()},
-        "seed": task.seed,
-        "budget": asdict(task.budget),
-        **findings.summary,
-    }

@@ -1,4 +1,4 @@
-"""The two kinds of work that a worker does. Plain Python: Ray only carries them."""
+"""The two kinds of work that a worker does. They are plain Python, which Ray only carries."""
 
 import math
 import socket
@@ -6,45 +6,50 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from trainables.search.task import Arrays, Curve, Outcome, Search, Task, Trial
-
-
-def reason(error: BaseException) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:500]}"
+from trainables.core.arrays import Arrays
+from trainables.core.task import Task
+from trainables.core.trials import Curve, Outcome, Search, Trial
+from trainables.search.failures import is_machines_failure, is_out_of_memory, reason
 
 
 @dataclass
 class Pack:
-    """Configurations of one search, trained together. They are trials `first`, `first` + 1, ..."""
+    """A pack trains configurations of one search together, as trials `first`, `first` + 1, ..."""
 
     search: Search
     first: int
     configs: list[dict[str, Any]]
     earlier: list[Curve]
 
-    def run(self, task: Task, device: str) -> list[Trial]:
+    def run(self, task: Task[Any], device: str) -> list[Trial]:
+        """Raise only for a failure of the machine."""
         started = time.time()
-        outcomes = list(map(_checked, self._evaluate(task, self.configs, device)))
+        outcomes = self._evaluate(task, self.configs, device)
         seconds = (time.time() - started) / len(self.configs)
-        return [
-            Trial(
-                number, _settled(config, outcome), outcome, started, seconds, socket.gethostname()
-            )
-            for number, (config, outcome) in enumerate(
-                zip(self.configs, outcomes, strict=True), self.first
-            )
-        ]
+        trials = []
+        for number, (config, outcome) in enumerate(
+            zip(self.configs, map(_checked, outcomes), strict=True), self.first
+        ):
+            settled = _settled(config, outcome)
+            trials.append(Trial(number, settled, outcome, started, seconds, socket.gethostname()))
+        return trials
 
-    def _evaluate(self, task: Task, configs: list[dict[str, Any]], device: str) -> list[Outcome]:
+    def _evaluate(
+        self, task: Task[Any], configs: list[dict[str, Any]], device: str
+    ) -> list[Outcome]:
         """Halve a pack that raises, until it fits in memory or the culprit fails alone."""
         try:
             return task.evaluate(self.search, configs, self.earlier, device)
         except Exception as error:
+            may_fit_in_halves = is_out_of_memory(error) and len(configs) > 1
+            if is_machines_failure(error) and not may_fit_in_halves:
+                raise
             if len(configs) == 1:
                 return [Outcome("failed", reason=reason(error))]
-        # Outside the handler, whose traceback keeps the failed attempt's tensors alive.
-        halves = configs[: len(configs) // 2], configs[len(configs) // 2 :]
-        return [outcome for half in halves for outcome in self._evaluate(task, half, device)]
+        # This is outside the handler, whose traceback keeps the failed attempt's tensors alive.
+        middle = len(configs) // 2
+        first_half = self._evaluate(task, configs[:middle], device)
+        return first_half + self._evaluate(task, configs[middle:], device)
 
 
 @dataclass
@@ -53,8 +58,9 @@ class Refitting:
     chosen: list[Trial]
     part: int
 
-    def run(self, task: Task, device: str) -> Arrays:
-        return task.refit(self.search, self.chosen, self.part, device)
+    def run(self, task: Task[Any], device: str) -> Arrays:
+        arrays: Arrays = task.refit(self.search, self.chosen, self.part, device).to_arrays()
+        return arrays
 
 
 Job = Pack | Refitting
@@ -69,5 +75,5 @@ def _checked(outcome: Outcome) -> Outcome:
 
 
 def _settled(config: dict[str, Any], outcome: Outcome) -> dict[str, Any]:
-    """The configuration with each choice along the curve made. A failed trial made none."""
+    """Put the chosen step in place of the checkpoints. A failed trial chose none."""
     return {k: v for k, v in config.items() if not isinstance(v, tuple)} | outcome.chosen

@@ -12,12 +12,17 @@ import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, TrialState
 
-from search_spaces import Parameter
-from trainables.search.folder import Folder
-from trainables.search.task import Outcome, Search, Trial, derive
+from trainables.core.folder import Folder
+from trainables.core.seeds import derive
+from trainables.core.space import Parameter
+from trainables.core.trials import Outcome, Search, State, Trial
 from trainables.search.waves import distributions
 
-STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
+STATES: dict[State, TrialState] = {
+    "complete": TrialState.COMPLETE,
+    "pruned": TrialState.PRUNED,
+    "failed": TrialState.FAIL,
+}
 
 
 class _HeldLock:
@@ -50,7 +55,7 @@ def _is_entry(line: bytes) -> bool:
 
 
 class Ledger:
-    """One search's trials, in order. Each is a line of the journal: there whole, or not at all."""
+    """It keeps one search's trials in order. Each is a line of the journal, whole or absent."""
 
     def __init__(
         self,
@@ -127,7 +132,7 @@ class Ledger:
 def _thaw(frozen: FrozenTrial) -> Trial:
     notes = frozen.user_attrs
     state = next(name for name, known in STATES.items() if known == frozen.state)
-    outcome = Outcome(state, frozen.value, frozen.intermediate_values, reason=notes["reason"])  # type: ignore[arg-type]
+    outcome = Outcome(state, frozen.value, frozen.intermediate_values, reason=notes["reason"])
     return Trial(
         frozen.number, notes["config"], outcome, notes["started"], notes["seconds"], notes["host"]
     )

@@ -15,7 +15,7 @@ LOG_EVERY = 60  # seconds between lines, when the output is no terminal
 
 @contextmanager
 def display(console: Console, schedule: Schedule) -> Iterator[Callable[[bool], None]]:
-    """Yields the function that refreshes it, which takes whether any worker is alive."""
+    """Yield the function that refreshes it, which takes whether any worker is alive."""
     progress = Progress(
         "{task.description}",
         BarColumn(20),

@@ -10,9 +10,10 @@ import ray
 import torch
 import yaml
 
+from trainables.core.names import counted
+from trainables.core.task import WorkerNeeds
 from trainables.errors import StudyError
 from trainables.search.cluster import is_private
-from trainables.search.task import Demand
 
 Resources = Mapping[str, float]
 
@@ -23,7 +24,9 @@ LAUNCHER_CONFIG = "~/ray_bootstrap_config.yaml"  # `ray up` leaves it on the hea
 
 
 @dataclass(frozen=True)
-class Share:
+class Allocation:
+    """Each worker gets these cores and this fraction of a card, and trains packs of this size."""
+
     cpus: int
     gpus: float
     pack: int
@@ -39,7 +42,7 @@ class Share:
         return sum(map(on, nodes))
 
     def __str__(self) -> str:
-        cores = f"{self.cpus} CPU core{'s' * (self.cpus > 1)}"
+        cores = counted(self.cpus, "CPU core", "CPU cores")
         return f"{self.gpus:.3g} GPU and {cores}" if self.gpus else cores
 
 
@@ -48,7 +51,7 @@ def live_nodes() -> list[Resources]:
 
 
 def promised_nodes() -> list[Resources]:
-    """The workers that this cluster's autoscaler may start, up to its cap."""
+    """List the workers that this cluster's autoscaler may start, up to its cap."""
     path = Path(LAUNCHER_CONFIG).expanduser()
     if is_private() or not path.exists():
         return []
@@ -69,7 +72,7 @@ def uses_gpu(gpus_per_trial: float | None) -> bool:
 
 def check_request(gpus_per_trial: float | None, patience: float) -> None:
     """Tune would wait for ever for a request that no node can meet."""
-    nodes, least = _known_nodes(patience), Share(1, gpus_per_trial or 0, 1)
+    nodes, least = _known_nodes(patience), Allocation(1, gpus_per_trial or 0, 1)
     if not least.slots(nodes):
         cpus, gpus = (sum(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU"))
         raise StudyError(
@@ -90,33 +93,35 @@ def _known_nodes(patience: float) -> list[Resources]:
         time.sleep(1)
 
 
-def plan_share(demand: Demand, gpus_per_trial: float | None, patience: float) -> Share:
+def allocate(needs: WorkerNeeds, gpus_per_trial: float | None, patience: float) -> Allocation:
     if uses_gpu(gpus_per_trial):
-        share = gpu_share(demand, _card_bytes(patience), gpus_per_trial)
+        allocation = gpu_allocation(needs, _card_bytes(patience), gpus_per_trial)
     else:
         sizes = [int(node["CPU"]) for node in live_nodes() if node.get("CPU")]
-        share = Share(min(sizes, default=1) if demand.whole_machine else 1, 0, demand.cpu_pack)
-    return replace(share, promised=share.slots(promised_nodes()))
+        allocation = Allocation(
+            min(sizes, default=1) if needs.whole_machine else 1, 0, needs.cpu_pack
+        )
+    return replace(allocation, promised=allocation.slots(promised_nodes()))
 
 
-def gpu_share(demand: Demand, card: int, fraction: float | None) -> Share:
-    """The smallest share that holds a full pack, or else the largest pack that the share holds."""
+def gpu_allocation(needs: WorkerNeeds, card: int, fraction: float | None) -> Allocation:
+    """Find the least fraction that holds a full pack, or else the largest pack that it holds."""
     if fraction is None:
-        full = demand.base_bytes + demand.gpu_pack * demand.bytes_per_trial
+        full = needs.base_bytes + needs.gpu_pack * needs.bytes_per_trial
         sharers = min(max(int(card * USABLE // full), 1), MOST_PER_GPU)
         fraction = math.floor(10_000 / sharers) / 10_000  # Ray counts in ten-thousandths
-    room = (card * fraction * USABLE - demand.base_bytes) // demand.bytes_per_trial
+    room = (card * fraction * USABLE - needs.base_bytes) // needs.bytes_per_trial
     if room < 1:
-        needed = (demand.base_bytes + demand.bytes_per_trial) / USABLE
+        needed = (needs.base_bytes + needs.bytes_per_trial) / USABLE
         raise StudyError(
             f"a trial needs about {needed / 2**30:.1f} GiB, but {fraction:g} of this GPU is "
             f"{card * fraction / 2**30:.1f} GiB. Raise --gpus-per-trial, or use a larger card."
         )
-    return Share(1, fraction, int(min(room, demand.gpu_pack)))
+    return Allocation(1, fraction, int(min(room, needs.gpu_pack)))
 
 
 def _card_bytes(patience: float) -> int:
-    """Asked on a worker, since the head may have no GPU. Asking also wakes the autoscaler."""
+    """Ask a worker, since the head may have no GPU. Asking also wakes the autoscaler."""
 
     def measure() -> int:
         cuda = torch.cuda

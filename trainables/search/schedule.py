@@ -2,22 +2,30 @@
 
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
+from trainables.core.folder import Folder
+from trainables.core.task import SearchResult, Task
+from trainables.core.trials import Search, Trial
 from trainables.errors import StudyError
-from trainables.search.folder import Folder
 from trainables.search.jobs import Job, Pack, Refitting
 from trainables.search.ledger import Ledger, open_journal
-from trainables.search.task import Refit, Search, Task, Trial
 from trainables.search.waves import propose, wave_around
 
 CURVES_FOR_PRUNING = 64
 
 
+class Counts(NamedTuple):
+    trials_done: int
+    trials: int
+    searches_done: int  # and refitted
+    searches: int
+
+
 class Schedule:
     """Every search advances wave by wave to its budget, and is then refitted."""
 
-    def __init__(self, task: Task, folder: Folder, pack: int) -> None:
+    def __init__(self, task: Task[Any], folder: Folder, pack: int) -> None:
         self._task, self._folder, self._pack = task, folder, pack
         journal = open_journal(folder.path / "optuna.journal")
         self.ledgers = {
@@ -33,29 +41,27 @@ class Schedule:
         self._whole: set[str] = set()  # refits that are known to be stored and undamaged
         for search, ledger in self.ledgers.items():
             if ledger.count == self.goal(search):
-                self._refits_left(search, self._chosen(search))
+                self._note_stored_refits(search, self._chosen(search))
 
     def goal(self, search: Search) -> int:
         """A space with nothing to search has one configuration."""
-        searched = any(p.searched for p in self.ledgers[search].parameters.values())
-        return self._folder.budget.trials if searched else 1
+        return self._folder.budget.trials if self._task.space.is_searched(search.method) else 1
 
     @property
     def finished(self) -> bool:
         return min(self._refitted.values()) == 1
 
-    def counts(self) -> tuple[int, int, int, int]:
-        """Trials done and wanted, and refits done and wanted."""
+    def counts(self) -> Counts:
         done = sum(ledger.count for ledger in self.ledgers.values())
         refitted = sum(share == 1 for share in self._refitted.values())
-        return done, sum(map(self.goal, self.ledgers)), refitted, len(self.ledgers)
+        return Counts(done, sum(map(self.goal, self.ledgers)), refitted, len(self.ledgers))
 
     def work(self) -> tuple[float, float]:
-        """Done and in all, in the task's unit."""
+        """Return the work done and the work in all, in the task's unit."""
         done = total = 0.0
-        for search, (trial, refit) in self._costs.items():
-            done += trial * self.ledgers[search].count + refit * self._refitted[search]
-            total += trial * self.goal(search) + refit
+        for search, cost in self._costs.items():
+            done += cost.trial * self.ledgers[search].count + cost.refit * self._refitted[search]
+            total += cost.trial * self.goal(search) + cost.refit
         return done, total
 
     def next_job(self) -> Job | None:
@@ -70,7 +76,7 @@ class Schedule:
         ledger = self.ledgers[job.search]
         if isinstance(job, Refitting):
             self._folder.save(ledger.refit_name(job.chosen, job.part), result)
-            self._refits_left(job.search, job.chosen)
+            self._note_stored_refits(job.search, job.chosen)
             return
         early = self._early[job.search]
         early.update({trial.number: trial for trial in result if trial.number >= ledger.count})
@@ -81,25 +87,30 @@ class Schedule:
         if ledger.count == wave.stop:
             self._idle.append(job.search)
 
-    def refits(self) -> dict[Search, Refit]:
-        refits = {}
-        for search in self.ledgers:
-            refits[search] = refit = Refit(self._chosen(search), {})
-            for name in self._refit_names(search, refit.chosen):
-                refit.arrays |= self._folder.load(name)
-        return refits
+    def results(self) -> dict[Search, SearchResult[Any]]:
+        results = {}
+        for search, ledger in self.ledgers.items():
+            chosen = self._chosen(search)
+            stored = map(self._folder.load, self._refit_names(search, chosen))
+            states = [trial.outcome.state for trial in ledger.trials()]
+            results[search] = SearchResult(chosen, list(map(self._task.read_refit, stored)), states)
+        return results
 
     def _refit_names(self, search: Search, chosen: list[Trial]) -> list[str]:
         parts = range(self._task.refit_parts(search, chosen))
         return [self.ledgers[search].refit_name(chosen, part) for part in parts]
 
-    def _refits_left(self, search: Search, chosen: list[Trial]) -> list[Refitting]:
-        """Also notes how much of the refit is done."""
-        names = self._refit_names(search, chosen)
-        self._whole.update(filter(self._folder.is_whole, set(names) - self._whole))
-        left = [part for part, name in enumerate(names) if name not in self._whole]
-        self._refitted[search] = 1 - len(left) / max(len(names), 1)
-        return [Refitting(search, chosen, part) for part in left]
+    def _note_stored_refits(self, search: Search, chosen: list[Trial]) -> None:
+        names = set(self._refit_names(search, chosen))
+        self._whole.update(filter(self._folder.is_whole, names - self._whole))
+        self._refitted[search] = len(names & self._whole) / len(names) if names else 1
+
+    def _plan_refit(self, search: Search) -> None:
+        chosen = self._chosen(search)
+        self._note_stored_refits(search, chosen)
+        for part, name in enumerate(self._refit_names(search, chosen)):
+            if name not in self._whole:
+                self._ready.append(Refitting(search, chosen, part))
 
     def _wave(self, search: Search) -> range:
         wave = wave_around(self.ledgers[search].count, self._folder.budget.wave)
@@ -108,7 +119,7 @@ class Schedule:
     def _plan(self, search: Search) -> None:
         ledger = self.ledgers[search]
         if ledger.count == self.goal(search):
-            self._ready.extend(self._refits_left(search, self._chosen(search)))
+            self._plan_refit(search)
             return
         wave = self._wave(search)
         history = ledger.history()[: wave.start]
@@ -124,6 +135,6 @@ class Schedule:
         ledger = self.ledgers[search]
         trials = ledger.trials()
         complete = [trial for trial in trials if trial.outcome.state == "complete"]
-        if complete or not search.vital:
+        if complete or not search.required:
             return list(map(ledger.with_predictions, self._task.select(search, complete)))
         raise StudyError(f"every trial of {search} failed. The first: {trials[0].outcome.reason}")

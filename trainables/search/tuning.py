@@ -11,13 +11,14 @@ import torch
 from ray import tune
 from ray.tune.search import Searcher
 
+from trainables.core.task import Task
 from trainables.errors import StudyError
-from trainables.search.jobs import Job, Pack, reason
-from trainables.search.resources import Share, live_nodes
+from trainables.search.failures import is_machines_failure, reason
+from trainables.search.jobs import Job, Pack
+from trainables.search.resources import Allocation, live_nodes
 from trainables.search.schedule import Schedule
-from trainables.search.task import Task
 
-ATTEMPTS = 4  # of a job whose worker dies
+ATTEMPTS = 4  # of a job whose worker dies, or is replaced for a failure of its machine
 
 
 class Parcel:
@@ -35,18 +36,21 @@ class Parcel:
 
 
 class Worker(tune.Trainable):
-    def setup(self, config: dict[str, Any], task: Task, share: Share) -> None:  # type: ignore[override]
+    def setup(self, config: dict[str, Any], task: Task[Any], allocation: Allocation) -> None:  # type: ignore[override]
         self.task, self.device = task, "cpu"
-        torch.set_num_threads(share.cpus)
-        if share.gpus and torch.cuda.is_available():
+        torch.set_num_threads(allocation.cpus)
+        if allocation.gpus and torch.cuda.is_available():
             self.device = "cuda"
             # Ray's fractions are bookkeeping only.
-            torch.cuda.set_per_process_memory_fraction(float(share.gpus))
+            torch.cuda.set_per_process_memory_fraction(float(allocation.gpus))
 
     def step(self) -> dict[str, Any]:
         try:
             result = self.config["job"].take().run(self.task, self.device)
         except Exception as error:
+            if is_machines_failure(error):
+                # Tune never reuses a worker that raised. It reports the last line of the message.
+                raise RuntimeError(reason(error)) from None
             result = StudyError(f"the refit failed. {reason(error)}")
         return {"done": True, "result": Parcel(result)}
 
@@ -64,17 +68,21 @@ class LastDeath(tune.Callback):
 
 
 class JobSearcher(Searcher):
-    """Feeds Tune from the schedule.
+    """It feeds Tune from the schedule.
 
     Tune turns an exception in `on_trial_complete` into a trial's error, so results are only
     queued there, and recorded in `suggest`, which Tune calls on every turn of its loop.
     """
 
     def __init__(
-        self, schedule: Schedule, share: Share, patience: float, on_turn: Callable[[bool], None]
+        self,
+        schedule: Schedule,
+        allocation: Allocation,
+        patience: float,
+        on_turn: Callable[[bool], None],
     ) -> None:
         super().__init__(metric="done", mode="max")
-        self._schedule, self._share = schedule, share
+        self._schedule, self._allocation = schedule, allocation
         self._patience, self._on_turn = patience, on_turn
         self.deaths = LastDeath()
         self._out: dict[str, tuple[Job, Parcel]] = {}
@@ -100,7 +108,10 @@ class JobSearcher(Searcher):
         if self._schedule.finished:
             return Searcher.FINISHED
         # A job beyond the slots waits in Tune, which keeps an actor only for a job that waits.
-        if len(self._out) > self._slots or not (job := self._schedule.next_job()):
+        if len(self._out) > self._slots:
+            return None
+        job = self._schedule.next_job()
+        if job is None:
             return None
         self._out[trial_id] = job, Parcel(job)
         return {"job": self._out[trial_id][1]}
@@ -128,20 +139,24 @@ class JobSearcher(Searcher):
         now = time.monotonic()
         if now - self._looked < 0.5:
             return
-        alive = self._share.slots(live_nodes())
-        self._looked, self._slots = now, max(alive, self._share.promised)
+        alive = self._allocation.slots(live_nodes())
+        self._looked, self._slots = now, max(alive, self._allocation.promised)
         self._on_turn(alive > 0)
         if alive:
             self._staffed = now
         elif now - self._staffed > self._patience:
             raise StudyError(
-                f"no worker has offered {self._share} for {self._patience:.0f} s (see --wait). "
-                "Finished trials are kept: the same command resumes."
+                f"no worker has offered {self._allocation} for {self._patience:.0f} s "
+                "(see --wait). Finished trials are kept: the same command resumes."
             )
 
 
 def run_jobs(
-    task: Task, schedule: Schedule, share: Share, patience: float, on_turn: Callable[[bool], None]
+    task: Task[Any],
+    schedule: Schedule,
+    allocation: Allocation,
+    patience: float,
+    on_turn: Callable[[bool], None],
 ) -> None:
     os.environ.update(
         RAY_AIR_NEW_OUTPUT="0",  # which prints a banner even when told to be silent
@@ -150,11 +165,11 @@ def run_jobs(
         TUNE_GLOBAL_CHECKPOINT_S="1e9",
         TUNE_MAX_PENDING_TRIALS_PG="100000",  # the searcher sets the limit, as workers come and go
     )
-    worker = tune.with_parameters(Worker, task=task, share=share)
-    searcher = JobSearcher(schedule, share, patience, on_turn)
+    worker = tune.with_parameters(Worker, task=task, allocation=allocation)
+    searcher = JobSearcher(schedule, allocation, patience, on_turn)
     with tempfile.TemporaryDirectory() as scratch:
         tune.Tuner(
-            tune.with_resources(worker, {"cpu": share.cpus, "gpu": share.gpus}),
+            tune.with_resources(worker, {"cpu": allocation.cpus, "gpu": allocation.gpus}),
             tune_config=tune.TuneConfig(
                 search_alg=searcher,
                 num_samples=-1,

@@ -17,15 +17,15 @@ from optuna.distributions import (
 )
 from optuna.trial import FrozenTrial
 
-from search_spaces import Parameter
-from trainables.search.task import derive
+from trainables.core.seeds import derive
+from trainables.core.space import Parameter
 
 LARGEST_WAVE = 256
 REMEMBERED, BEST = 256, 25  # trials that TPE is shown; it models the best 25 against the rest
 
 
 def wave_around(number: int, first: int) -> range:
-    """The wave that holds trial `number`. Sizes go 1, 1, 1, 1, 2, 2, 4, 4, ... times `first`."""
+    """Find the wave of trial `number`. Sizes go 1, 1, 1, 1, 2, 2, 4, 4, ... times `first`."""
     start, size = 0, first
     while start + size <= number:
         start += size
@@ -35,19 +35,19 @@ def wave_around(number: int, first: int) -> range:
 
 
 def distributions(parameters: Mapping[str, Parameter]) -> dict[str, BaseDistribution]:
-    found: dict[str, BaseDistribution] = {}
+    searched: dict[str, BaseDistribution] = {}
     for name, p in parameters.items():
         if p.choices:
-            found[name] = CategoricalDistribution(p.choices)
+            searched[name] = CategoricalDistribution(p.choices)
         elif p.range and p.integer:
-            found[name] = IntDistribution(int(p.range[0]), int(p.range[1]), log=p.log)
+            searched[name] = IntDistribution(int(p.range[0]), int(p.range[1]), log=p.log)
         elif p.range:
-            found[name] = FloatDistribution(*p.range, log=p.log)
-    return found
+            searched[name] = FloatDistribution(*p.range, log=p.log)
+    return searched
 
 
 def thinned(history: list[FrozenTrial]) -> list[FrozenTrial]:
-    """The best trials and an even sample of the others, so that a proposal's cost is bounded."""
+    """Keep the best trials and an even sample of the others, to bound a proposal's cost."""
     if len(history) <= REMEMBERED:
         return history
     ranked = sorted(history, key=lambda trial: math.inf if trial.value is None else -trial.value)
@@ -59,14 +59,14 @@ def thinned(history: list[FrozenTrial]) -> list[FrozenTrial]:
 def propose(
     parameters: Mapping[str, Parameter], history: Sequence[FrozenTrial], count: int, seed: str
 ) -> list[dict[str, Any]]:
-    """The next `count` configurations. A shorter wave is the start of a longer one."""
+    """Propose the next `count` configurations. A shorter wave is the start of a longer one."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler = optuna.samplers.TPESampler(seed=derive(seed, len(history)), n_startup_trials=4)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     searched = distributions(parameters)
     # A published value outside its range is not among a trial's params, and tells TPE nothing.
     study.add_trials(thinned([trial for trial in history if len(trial.params) == len(searched)]))
-    fixed = {name: p.along or p.value for name, p in parameters.items()}
+    fixed = {name: p.checkpoints or p.value for name, p in parameters.items()}
     configs = [fixed | study.ask(searched).params for _ in range(count)]
     if not history and searched:
         configs[0] |= {

@@ -1,0 +1,1 @@
+"""The report of a per-user study."""

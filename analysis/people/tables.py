@@ -1,0 +1,109 @@
+"""The tables of a per-user study's scores."""
+
+from collections.abc import Iterator
+
+from analysis.pairing import PeopleFamily
+from analysis.people.captions import method_note, metric_of
+from analysis.store import PeopleStudy
+from analysis.tables import Table, filled_columns
+from trainables.core.summary import Score, with_interval
+from trainables.labels.intervals import mean_interval
+from trainables.labels.metrics import METRICS
+
+MOST_USERS = 200  # listed one by one
+
+
+def _score(score: Score | None) -> str | None:
+    return None if score is None else str(score)
+
+
+def _figure(value: float | None) -> str | None:
+    return None if value is None else f"{value:.3f}"
+
+
+def results(study: PeopleStudy) -> Table:
+    metric = metric_of(study).label
+    rows = [
+        {
+            "method": name,
+            f"held-out {metric}": str(result),
+            "on new items": _score(result.new_items),
+            "untuned": _score(result.untuned),
+            "published": _figure(result.published),
+            "best inner": _figure(result.best_inner_score),
+            "test file": _score(result.test),
+            "failed trials": result.failed or None,
+        }
+        for name, result in study.methods.items()
+    ]
+    caption = (
+        f"Mean per-user {metric} of {study.summary.scored_users} held-out users, with 95% "
+        "bootstrap intervals over users. Untuned is trial 0 alone, which has each method's "
+        "starting values. The best inner score is what picking one trial would promise, and is no "
+        "result."
+    )
+    if any(result.has_shared_items for result in study.methods.values()):
+        caption += (
+            " Users rate the same items, which a model can remember. On new items, it saw neither "
+            "the user nor the item, and the interval resamples both."
+        )
+    caption += f" {method_note(study)}"
+    return Table("results", "Held-out scores", caption, filled_columns(rows))
+
+
+def pooled(study: PeopleStudy) -> Table:
+    stored = next(iter(study.methods.values())).pooled
+    metrics = [metric for metric in METRICS if metric.pooled_key in stored]
+    rows = [
+        {"method": name} | {m.pooled_label: str(result.pooled[m.pooled_key]) for m in metrics}
+        for name, result in study.methods.items()
+    ]
+    caption = "Over all query rows at once, so that a user's overall leaning counts. "
+    for metric in metrics:
+        if not metric.higher_is_better:
+            caption += f"A lower {metric.label} is better. "
+    caption += f"Intervals resample users. {method_note(study)}"
+    return Table("pooled", "Pooled scores", caption, filled_columns(rows))
+
+
+def by_fold(study: PeopleStudy) -> Table:
+    users, metric, rows = study.tables["users"], metric_of(study), []
+    for name, result in study.methods.items():
+        row: dict[str, str | None] = {"method": name}
+        for fold, own in users[name].astype(float).groupby(users["fold"]):
+            interval = mean_interval(own, metric.bounds)
+            row[str(fold)] = with_interval(own.mean(), *interval, ".2f") if own.count() else None
+        rows.append(row | {"all users": str(result), "published": _figure(result.published)})
+    caption = f"Mean per-user {metric.label}. {method_note(study)}"
+    return Table("folds", "Methods by fold", caption, filled_columns(rows))
+
+
+def by_modality(family: PeopleFamily) -> Iterator[Table]:
+    variants = family.changing("modalities")
+    if not variants:
+        return
+    rows = []
+    for study in (*variants, family.base):
+        row: dict[str, str | None] = {"inputs": ", ".join(study.summary.settings.modalities)}
+        for name, result in study.methods.items():
+            if result.trials and any(name in variant.methods for variant in variants):
+                row |= {name: str(result), f"{name}, published": _figure(result.published)}
+        rows.append(row)
+    caption = f"Mean per-user {metric_of(family.base).label}. {method_note(variants[0])}"
+    yield Table("modalities", "Modalities", caption, filled_columns(rows))
+
+
+def by_user(study: PeopleStudy) -> Table:
+    metric = metric_of(study)
+    users = study.tables["users"].sort_values(
+        list(study.methods)[-1], ascending=metric.higher_is_better, na_position="first"
+    )
+    scores = {name: users[name].map(_figure, na_action="ignore") for name in study.methods}
+    cells = users[["user", "fold", "rows", "positives"]].assign(**scores)
+    caption = (
+        f"{metric.label} on each user's query rows, worst first. With one label there, a user "
+        "has none."
+    )
+    if len(cells) > MOST_USERS:
+        caption += f" Only {MOST_USERS} are listed: MLflow's users.json has all."
+    return Table("users", "Each user", f"{caption} {method_note(study)}", cells.head(MOST_USERS))

@@ -1,0 +1,32 @@
+import pytest
+
+from trainables.core.task import WorkerNeeds
+from trainables.errors import StudyError
+from trainables.search import resources
+from trainables.search.resources import Allocation, gpu_allocation
+
+GIB = 2**30
+
+
+@pytest.mark.parametrize(
+    ("card", "asked", "fraction", "pack"),
+    [(80, None, 0.25, 64), (24, None, 0.5, 64), (6, None, 1, 32), (24, 0.1, 0.1, 8)],
+)
+def test_the_share_and_the_pack_follow_from_the_cards_memory(card, asked, fraction, pack):
+    share = gpu_allocation(WorkerNeeds(GIB, GIB // 8, 4, 64), card * GIB, asked)
+    assert (share.gpus, share.pack) == (fraction, pack)
+    assert (
+        Allocation(1, 0.3333, 1).slots([{"CPU": 16, "GPU": 2}, {"CPU": 2, "GPU": 1}, {"CPU": 8}])
+        == 8
+    )
+
+
+def test_a_request_that_can_never_be_met_is_refused(monkeypatch):
+    with pytest.raises(StudyError, match=r"needs about 4.7 GiB, but 0.1 of this GPU is 2.4 GiB"):
+        gpu_allocation(WorkerNeeds(GIB, 3 * GIB, 1, 1), 24 * GIB, 0.1)
+    monkeypatch.setattr(resources, "live_nodes", lambda: [{"CPU": 2}])
+    monkeypatch.setattr(resources, "promised_nodes", list)
+    with pytest.raises(
+        StudyError, match=r"asks for 0.5 GPU and 1 CPU core .* 0 GPUs and 2 CPU cores"
+    ):
+        resources.check_request(0.5, 900)

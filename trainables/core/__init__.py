@@ -1,0 +1,1 @@
+"""What the engine, the tasks and the report have in common."""

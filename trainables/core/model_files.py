@@ -1,0 +1,67 @@
+"""An exported model on disk is model.json and weights.safetensors. Nothing is pickled."""
+
+import platform
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+import numpy as np
+import pandas as pd
+import yaml
+from pydantic import BaseModel
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+
+from trainables.core.arrays import Arrays
+from trainables.core.files import read_record, replacing, write_json
+from trainables.errors import StudyError
+
+FORMAT = 2
+TRUSTED_METHODS = "TRAINABLES_METHODS"  # names the users' own methods that a model may import
+DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
+
+
+class Description(BaseModel):
+    """Every model.json has these keys, and each task's subclass adds its own."""
+
+    format: int = FORMAT
+    task: str
+    dataset: str
+    synthetic: bool
+    holds_rows: bool = False  # whether training rows, or their labels, are among the arrays
+
+
+DescriptionT = TypeVar("DescriptionT", bound=Description)
+
+
+class Model(Protocol):
+    columns: list[str]  # that an input must have
+
+    def predict(
+        self, chunks: Iterator[pd.DataFrame], source: Path, support: Path | None = None
+    ) -> Iterator[np.ndarray]:
+        """Predict the rows of `chunks`, in order. `source` names them in an error."""
+
+
+def write_model(folder: Path, description: Description, arrays: Arrays) -> None:
+    (folder / DESCRIPTION).unlink(missing_ok=True)  # never an old description beside new weights
+    with replacing(folder / WEIGHTS) as partial:
+        # safetensors writes an array's memory as it lies, whatever its strides.
+        save_file({name: np.asarray(array, order="C") for name, array in arrays.items()}, partial)
+    flavor = {"loader_module": "trainables.models", "python_version": platform.python_version()}
+    with replacing(folder / "MLmodel") as partial:
+        partial.write_text(yaml.safe_dump({"flavors": {"python_function": flavor}}))
+    write_json(folder / DESCRIPTION, description.model_dump())
+
+
+def read_description(folder: Path, kind: type[DescriptionT]) -> DescriptionT:
+    if not (folder / DESCRIPTION).is_file():
+        raise StudyError(f"{folder} is not a model: it has no {DESCRIPTION}")
+    return read_record(folder / DESCRIPTION, kind, FORMAT)
+
+
+def read_arrays(folder: Path) -> Arrays:
+    try:
+        return load_file(folder / WEIGHTS)
+    except SafetensorError as error:
+        raise StudyError(f"{folder / WEIGHTS} is damaged: {error}") from None

@@ -1,0 +1,143 @@
+"""What the engine asks of a task. A task imports neither Ray, Optuna nor MLflow."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar
+
+import pandas as pd
+
+from trainables.core.arrays import Arrays
+from trainables.core.identity import Identity
+from trainables.core.space import Space, Value
+from trainables.core.summary import MethodResult, Summary
+from trainables.core.trials import Budget, Curve, Outcome, Search, State, Trial
+
+
+class Storable(Protocol):
+    def to_arrays(self) -> Arrays: ...
+
+
+RefitT = TypeVar("RefitT", bound=Storable)
+
+
+@dataclass(frozen=True)
+class WorkerNeeds:
+    """A pack of trials needs this much of a worker."""
+
+    base_bytes: int
+    bytes_per_trial: int
+    cpu_pack: int  # the most trials in a pack on a CPU
+    gpu_pack: int
+    whole_machine: bool = False  # on a CPU, a pack takes every core in place of one
+
+
+@dataclass(frozen=True)
+class Costs:
+    """The work of one trial and of a search's refit is estimated in a unit of the task's own."""
+
+    trial: float
+    refit: float
+
+
+@dataclass(frozen=True)
+class SearchResult(Generic[RefitT]):
+    chosen: list[Trial]  # as `Task.select` returned them, with their validation predictions
+    refits: list[RefitT]  # one for each part
+    states: list[State]  # of all the search's trials
+
+
+@dataclass(frozen=True)
+class Findings:
+    summary: Summary
+    tables: dict[str, pd.DataFrame]  # each becomes an artifact in MLflow
+
+
+@dataclass(frozen=True)
+class Ablation:
+    """An ablation runs the study again with `--set name=value`."""
+
+    name: str
+    value: Value
+
+
+class Task(ABC, Generic[RefitT]):
+    """A task is sent to each worker once. `RefitT` is what one part of a refit gives."""
+
+    dataset: str
+    space: Space
+    seed: int
+    notes: list[str]  # what was understood of the data, for the user to read before training
+    synthetic: bool
+    budget: Budget  # the driver sets it, from the study's folder
+
+    @property
+    def inflated(self) -> bool:
+        """Say whether the settings let held-out labels raise the scores."""
+        return False
+
+    @abstractmethod
+    def identity(self) -> Identity: ...
+
+    @abstractmethod
+    def searches(self) -> list[Search]: ...
+
+    @abstractmethod
+    def default_budget(self, gpu: bool) -> Budget: ...
+
+    def trials_asked(self) -> int | None:
+        """Return the budget that the user gave as a setting, which then acts as --trials does."""
+        return None
+
+    def ablations(self) -> dict[str, list[Ablation]]:
+        """Return the changes that would make a difference, under their names in --ablate."""
+        return {}
+
+    @abstractmethod
+    def worker_needs(self) -> WorkerNeeds: ...
+
+    @abstractmethod
+    def costs(self, search: Search) -> Costs: ...
+
+    def speed(self, gpus: float) -> float | None:
+        """Estimate the work done in a second, on `gpus` cards or else on this machine's CPU."""
+        return None
+
+    @abstractmethod
+    def evaluate(
+        self,
+        search: Search,
+        configs: Sequence[Mapping[str, Any]],
+        earlier: list[Curve],
+        device: str,
+    ) -> list[Outcome]:
+        """Train a pack, on a worker. `earlier` has the curves of earlier waves, for pruning."""
+
+    @abstractmethod
+    def select(self, search: Search, complete: Sequence[Trial]) -> list[Trial]:
+        """Return the trials to refit, best first."""
+
+    @abstractmethod
+    def refit_parts(self, search: Search, chosen: Sequence[Trial]) -> int:
+        """Count the jobs that the refit is shared among. Each is stored as it ends."""
+
+    @abstractmethod
+    def refit(self, search: Search, chosen: Sequence[Trial], part: int, device: str) -> RefitT:
+        """Train the choice on the whole training side and predict the test side, on a worker."""
+
+    @abstractmethod
+    def read_refit(self, arrays: Arrays) -> RefitT:
+        """Undo a refit's `to_arrays`."""
+
+    @abstractmethod
+    def conclude(self, results: Mapping[Search, SearchResult[RefitT]], model: Path) -> Findings:
+        """Score the held-out predictions, and export the final model to the folder `model`."""
+
+
+def count_trials(result: MethodResult, searches: Iterable[SearchResult[Any]]) -> None:
+    """Note in a method's result how the trials of its searches ended."""
+    states = [state for search in searches for state in search.states]
+    result.trials = len(states)
+    result.failed = states.count("failed")
+    result.pruned = states.count("pruned")

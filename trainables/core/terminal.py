@@ -1,0 +1,91 @@
+"""What the terminal shows when a study ends."""
+
+from collections.abc import Mapping
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from trainables.core.summary import INFLATED, MethodResult, PeopleSummary, Summary, with_interval
+
+UNTUNED, PUBLISHED = "untuned", "published"
+
+
+def print_results(console: Console, summary: Summary, published_groups: Mapping[str, str]) -> None:
+    """`published_groups` has what others have scored on a text study's groups of languages."""
+    metric = f"inflated {summary.metric}" if summary.is_inflated else summary.metric
+    console.print(f"\n{summary.dataset_title}: {metric}, with 95% intervals")
+    console.print(_score_table(summary), soft_wrap=False)
+    if summary.is_inflated:
+        console.print(INFLATED)
+    if any(result.untuned for result in summary.methods.values()):
+        console.print(f"{UNTUNED}: trial 0 alone, which has each method's starting values")
+    _print_new_items(console, summary)
+    console.print()
+    for name, result in summary.methods.items():
+        _print_groups(console, result, published_groups)
+        _print_search(console, name, result, isinstance(summary, PeopleSummary))
+    console.print()
+
+
+def _score_table(summary: Summary) -> Table:
+    rows = [_cells(name, result) for name, result in summary.methods.items()]
+    columns = [column for column in rows[0] if any(row[column] for row in rows)]
+    table = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), pad_edge=False, show_edge=False)
+    for column in columns:
+        marked = summary.is_inflated and column not in ("method", PUBLISHED)
+        table.add_column(f"{column}\n(inflated)" if marked else column, overflow="fold")
+    for row in rows:
+        table.add_row(*(row[column] for column in columns))
+    return table
+
+
+def _cells(name: str, result: MethodResult) -> dict[str, str]:
+    return {
+        "method": name,
+        "held-out": str(result),
+        UNTUNED: str(result.untuned or ""),
+        PUBLISHED: _three_places(result.published),
+        "best inner": _three_places(result.best_inner_score),
+        "--test": str(result.test or ""),
+    }
+
+
+def _print_new_items(console: Console, summary: Summary) -> None:
+    if not any(result.has_shared_items for result in summary.methods.values()):
+        return
+    mark = " (inflated)" if summary.is_inflated else ""
+    console.print("\nThose scores are on items that other users rated. On new items:")
+    for name, result in summary.methods.items():
+        console.print(f"  {name}: {result.new_items or 'too few to score'}{mark}")
+
+
+def _print_groups(console: Console, result: MethodResult, published: Mapping[str, str]) -> None:
+    for name, group in result.groups.items():
+        line = f"{name:>17}: {with_interval(group.r, group.low, group.high)}"
+        if name in published:
+            line += f"   published: {published[name]}"
+        console.print(line)
+
+
+def _print_search(console: Console, name: str, result: MethodResult, like_for_like: bool) -> None:
+    """Inner and held-out scores are not `like_for_like` where the test set has new languages."""
+    if result.best_inner_score is None:
+        return  # an ensemble has no search
+    values = ", ".join(f"{key}={_short(value)}" for key, value in result.recommended.items())
+    console.print(f"{name}: recommended {values}")
+    if like_for_like:
+        optimism = result.best_inner_score - result.score
+        console.print(f"  The best inner score less the held-out one is {optimism:+.3f}.")
+    if result.failed:
+        console.print(
+            f"  {result.failed} of {result.trials} trials failed: see their tag `reason`."
+        )
+
+
+def _three_places(value: float | None) -> str:
+    return "" if value is None else f"{value:.3f}"
+
+
+def _short(value: object) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)

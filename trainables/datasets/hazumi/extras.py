@@ -1,0 +1,64 @@
+"""What Hazumi has that other tables lack: observers, the system's words, and a sister corpus."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from trainables.core.space import Value
+from trainables.labels.kinds import Binary
+from trainables.people.corpus import Block, Corpus
+from trainables.people.settings import Settings
+from trainables.people.targets import own_target
+
+# These are laid over the built-in spaces of the same names.
+PRESETS = {
+    "extended": {
+        "system_utterance": True,
+        "emphasis": {"audio": 0.7, "video": 0.25},
+        "observers": 0.4,
+        "sister": True,
+    }
+}
+
+
+class HazumiSettings(Settings):
+    """The defaults are the paper's, which uses none of these."""
+
+    additions: ClassVar[dict[str, Value]] = {
+        "system_utterance": False,
+        "observers": 0,
+        "sister": False,
+        **Settings.additions,
+    }
+
+    system_utterance: bool = False  # whether what the system said is an input too
+    observers: float = Field(0, ge=0, le=1)  # their share of the training target
+    sister: bool = False  # whether the other Hazumi corpus joins every training set
+
+
+OWN_SETTINGS = tuple(
+    name for name in HazumiSettings.model_fields if name not in Settings.model_fields
+)
+
+
+@dataclass(frozen=True)
+class Dialogues:
+    """This is a corpus with all of its extras, before the settings choose among them."""
+
+    corpus: Corpus
+    observers: np.ndarray  # their mean rating, which may be a training target and is never an input
+    system_utterance: Block | None = None  # among the corpus's blocks
+
+    def under(self, settings: HazumiSettings) -> Corpus:
+        corpus = self.corpus
+        if settings.threshold is not None:
+            corpus = replace(corpus, kind=Binary(settings.threshold))
+        if not settings.system_utterance:
+            blocks = tuple(block for block in corpus.blocks if block != self.system_utterance)
+            corpus = replace(corpus, blocks=blocks)
+        if settings.observers:
+            own = own_target(corpus, settings)
+            corpus = replace(corpus, target=own + settings.observers * (self.observers - own))
+        return corpus

@@ -1,0 +1,30 @@
+"""`--dataset hazumi1902` and `hazumi1911`."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from trainables.core.request import Request
+from trainables.datasets.hazumi.corpus import load_hazumi, load_sister
+from trainables.datasets.hazumi.extras import PRESETS, HazumiSettings
+from trainables.datasets.hazumi.neighbours import NEIGHBOURS
+from trainables.datasets.hazumi.published import published_scores
+from trainables.errors import StudyError
+from trainables.people.setup import asked_space, build_task
+from trainables.people.task import PeopleTask
+
+
+def prepare(request: Request, name: str, has_gpu: Callable[[], bool]) -> PeopleTask:
+    space = asked_space(request, "extended", HazumiSettings.model_fields, PRESETS)
+    settings = HazumiSettings.parse(space.settings)
+    data = Path(request.data) if request.data else None
+    corpus, sister, notes = load_hazumi(name, data).under(settings), None, []
+    if settings.sister:
+        try:
+            sister = load_sister(name, data).under(settings)
+            notes.append(f"The users of {sister.name} are added to every training set.")
+        except StudyError as error:
+            notes.append(f"The sister corpus is not used: {error}")
+    task = build_task(corpus, space, settings, request.seed, extra=sister, notes=notes)
+    task.published = published_scores(name, settings.modalities)
+    task.diagnostic = NEIGHBOURS
+    return task

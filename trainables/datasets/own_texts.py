@@ -1,0 +1,18 @@
+"""A user's own table of rated texts."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from trainables.core.request import Request
+from trainables.datasets.texts import text_task
+from trainables.errors import StudyError
+from trainables.text.corpus import Columns, read_corpus
+from trainables.text.task import TextTask
+
+
+def prepare(request: Request, name: str, has_gpu: Callable[[], bool]) -> TextTask:
+    if len(request.text) != 1 or not request.label:
+        raise StudyError("a text study needs --label and one --text column")
+    path, test = Path(request.dataset), Path(request.test) if request.test else None
+    columns = Columns(request.text[0], request.label, request.language)
+    return text_task(request, read_corpus(name, path, test, columns, request.keep), path, has_gpu)

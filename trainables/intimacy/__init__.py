@@ -1,1 +1,0 @@
-"""Text regression with XLM-R. Imports neither Ray, Optuna nor MLflow."""

@@ -1,0 +1,1 @@
+"""Kinds of label, the metrics that score them, and the intervals around those scores."""

@@ -1,0 +1,98 @@
+"""95% percentile bootstrap intervals. Users are the unit, since a user's rows are alike."""
+
+import warnings
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from trainables.core.summary import Score
+from trainables.labels.metrics import Metric, ratio
+
+MEAN_RESAMPLES, ROW_RESAMPLES = 4000, 1000  # the second kind scores every row again
+
+
+def mean_interval(
+    values: ArrayLike, bounds: tuple[float, float] = (0.0, 1.0)
+) -> tuple[float, float]:
+    """Return the interval of the mean of the users' `values`, in which NaN means no score.
+
+    One user says nothing of the next, so their interval is all that `bounds` allow.
+    """
+    sample = np.asarray(values, float)
+    sample = sample[~np.isnan(sample)]
+    if len(sample) < 2:
+        return bounds
+    drawn = stats.bootstrap(
+        (sample,), np.mean, n_resamples=MEAN_RESAMPLES, batch=500, method="percentile", rng=0
+    )
+    return float(drawn.confidence_interval.low), float(drawn.confidence_interval.high)
+
+
+def pooled_score(
+    metric: Metric, predictions: np.ndarray, label: np.ndarray, user: np.ndarray
+) -> Score:
+    """Score all rows at once, so that a user's overall leaning counts. Users count from 0."""
+    users = np.arange(user.max() + 1)
+    scorer = metric.scorer(predictions, label, np.zeros(len(label), int))
+
+    def score(drawn: np.ndarray) -> float:
+        """Each row counts as often as its user was drawn."""
+        return float(scorer(np.bincount(drawn, minlength=len(users))[user]).value[0])
+
+    return _resampled(score, [users], metric)
+
+
+def score_on_new_items(
+    metric: Metric,
+    predictions: np.ndarray,
+    label: np.ndarray,
+    user: np.ndarray,
+    item: np.ndarray,
+    item_fold: np.ndarray,
+) -> Score | None:
+    """Return the mean per-user score, or None if nobody can be scored.
+
+    Each fold of items had its own model, so only rows of one fold are compared with one another.
+    Everyone rates the same few items, so the interval resamples items as well as users.
+    """
+    if not len(label):
+        return None
+    user, item = (np.unique(values, return_inverse=True)[1] for values in (user, item))
+    cells, cell = np.unique(np.c_[user, item_fold], axis=0, return_inverse=True)
+    scorer, user_of_cell = metric.scorer(predictions, label, cell), cells[:, 0]
+
+    def score(users: np.ndarray, items: np.ndarray) -> float:
+        value, evidence = scorer(np.bincount(items, minlength=len(items))[item])
+        evidence = np.where(np.isnan(value), 0, evidence)
+        totals = np.bincount(user_of_cell, np.nan_to_num(value) * evidence)
+        per_user = ratio(totals, np.bincount(user_of_cell, evidence))[users]
+        return float(np.nanmean(per_user)) if np.isfinite(per_user).any() else np.nan
+
+    samples = [np.unique(user), np.unique(item)]
+    if np.isnan(score(*samples)):
+        return None
+    return _resampled(score, samples, metric, batch=20)
+
+
+def middle_95(resampled: np.ndarray) -> tuple[float, float]:
+    """Pass over any resample that could not be scored, such as one with a single class."""
+    low, high = np.nanquantile(resampled, [0.025, 0.975])
+    return float(low), float(high)
+
+
+def _resampled(
+    score: Callable[..., float],
+    samples: Sequence[np.ndarray],
+    metric: Metric,
+    batch: int | None = None,
+) -> Score:
+    """The first of the `samples` is the users."""
+    if len(samples[0]) < 2:
+        return Score(score=score(*samples), interval=metric.bounds)
+    with warnings.catch_warnings(action="ignore"):  # of the resamples that have no score
+        drawn = stats.bootstrap(
+            samples, score, n_resamples=ROW_RESAMPLES, batch=batch, method="percentile", rng=0
+        )
+    return Score(score=score(*samples), interval=middle_95(drawn.bootstrap_distribution))

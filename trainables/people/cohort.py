@@ -1,0 +1,101 @@
+"""Everyone in a study, as arrays that are looked up by user."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from trainables.people.corpus import Corpus
+from trainables.people.embeddings import cached_embeddings
+from trainables.people.features import Layout, blocks_in_use, raw_features
+from trainables.people.rows import UNKNOWN
+from trainables.people.settings import Settings
+from trainables.people.support import balanced_support, first_support
+from trainables.people.targets import own_target
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Users are numbers, and user k has rows starts[k] to starts[k + 1]."""
+
+    names: np.ndarray
+    starts: np.ndarray
+    own: np.ndarray  # the corpus's users, who come first
+    extra: np.ndarray  # users who are only trained on
+    tested: np.ndarray  # users of the --test file
+    kin: np.ndarray  # for each own user, a number that they share with any who copy them
+
+    raw: np.ndarray  # (rows, features), before any preprocessing
+    layout: Layout
+    label: np.ndarray
+    target: np.ndarray
+    target_is_graded: bool  # if not, it is the label
+    query: np.ndarray  # False on support rows
+    item: np.ndarray  # UNKNOWN, but for own rows where users share items
+
+    def rows(self, user: int) -> slice:
+        return slice(self.starts[user], self.starts[user + 1])
+
+    def rows_of(self, users: np.ndarray) -> np.ndarray:
+        return np.concatenate([np.arange(*self.starts[user : user + 2]) for user in users])
+
+    def sizes(self, users: np.ndarray) -> np.ndarray:
+        return np.asarray(np.diff(self.starts)[users])
+
+    def owners(self, users: np.ndarray) -> np.ndarray:
+        """Say for each of `rows_of(users)` which of them it belongs to, counting from 0."""
+        return np.repeat(np.arange(len(users)), self.sizes(users))
+
+    def support(self, user: int) -> np.ndarray:
+        """Return the support's places among the user's rows."""
+        return np.flatnonzero(~self.query[self.rows(user)])
+
+    @property
+    def shares_items(self) -> bool:
+        return bool(self.item[0] != UNKNOWN)
+
+
+def assemble(
+    settings: Settings, corpus: Corpus, extra: Corpus | None = None, tested: Corpus | None = None
+) -> Cohort:
+    corpora = [c for c in (corpus, extra, tested) if c]
+    counts = [len(c.first_rows()) if c else 0 for c in (corpus, extra, tested)]
+    own_users, extra_users, tested_users = np.split(np.arange(sum(counts)), np.cumsum(counts[:2]))
+    sizes = np.concatenate([np.diff(c.first_rows(), append=len(c.user)) for c in corpora])
+    starts = np.r_[0, sizes.cumsum()]
+
+    blocks = blocks_in_use(corpus.blocks, settings.modalities)
+    embed = partial(cached_embeddings, encoder=settings.encoder, layer=settings.encoder_layer)
+    matrices, layouts = zip(*(raw_features(c.inputs, blocks, embed) for c in corpora), strict=True)
+    label = np.concatenate([c.label for c in corpora])
+    query = np.ones(len(label), bool)
+    for start, size in zip(starts[:-1], sizes, strict=True):
+        if settings.support == "first":
+            support = first_support(size, settings.support_size)
+        else:
+            is_high = corpus.kind.is_high(label[start : start + size])
+            support = balanced_support(is_high, settings.support_size)
+        query[start + support] = False
+    item = np.full(len(label), UNKNOWN)
+    if corpus.items is not None:
+        item[: len(corpus.items)] = corpus.items
+    kin = corpus.user if corpus.kin is None else corpus.kin
+
+    return Cohort(
+        names=np.concatenate([c.user[c.first_rows()] for c in corpora]),
+        starts=starts,
+        own=own_users,
+        extra=extra_users,
+        tested=tested_users,
+        kin=pd.factorize(kin[corpus.first_rows()])[0],
+        raw=np.vstack(matrices),
+        layout=layouts[0],
+        label=label,
+        target=np.concatenate(
+            [own_target(c, settings) if c.target is None else c.target for c in corpora]
+        ),
+        target_is_graded=settings.target == "rating" or corpus.target is not None,
+        query=query,
+        item=item,
+    )

@@ -1,0 +1,78 @@
+"""A committee is several good configurations of one method, each with several seeds, averaged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from trainables.core.arrays import Arrays, under_prefix, with_prefix
+from trainables.core.seeds import derive
+from trainables.core.trials import Trial
+from trainables.labels.kinds import LabelKind
+from trainables.people.method import Fitted, Member, Method
+from trainables.people.rows import Rows, Support, TrainingSet
+
+SHARED, ADAPTED = 0, 1  # a score comes in two rows: before and after adaptation to its user
+
+
+def both_scores(fitted: Fitted, rows: Rows, support: Support) -> np.ndarray:
+    """Score one user's rows, as (members, 2, rows)."""
+    shared = fitted.score(rows)
+    adapted = fitted.adapt(rows, support)
+    return np.stack([shared, shared if adapted is None else adapted], axis=1)
+
+
+def vote_weights(trials: Sequence[Trial]) -> list[float]:
+    """Votes are equal, so a configuration that trains to large scores does not drown the others."""
+    return [1 / len(trials) / max(float(_validation(t)[ADAPTED].std()), 1e-9) for t in trials]
+
+
+def validation_scores(trials: Sequence[Trial]) -> np.ndarray:
+    """Return, as (2, rows), what a committee of these trials said of users that it had not seen."""
+    return np.tensordot(vote_weights(trials), [_validation(trial) for trial in trials], 1)
+
+
+def _validation(trial: Trial) -> np.ndarray:
+    assert trial.outcome.predictions is not None
+    return trial.outcome.predictions
+
+
+@dataclass(frozen=True)
+class Committee:
+    voters: list[Fitted]  # one for each configuration, with a member for each seed
+    weights: list[float]
+
+    def scores(self, rows: Rows, support: Support) -> np.ndarray:
+        """Score one user's rows, as (2, rows). A seed that diverged has no vote."""
+        votes = [np.nanmean(both_scores(voter, rows, support), 0) for voter in self.voters]
+        return np.tensordot(self.weights, votes, 1)
+
+    def save(self) -> Arrays:
+        arrays = {"weights": np.array(self.weights)}
+        for k, voter in enumerate(self.voters):
+            arrays |= with_prefix(f"state/{k}", voter.save())
+        return arrays
+
+    @classmethod
+    def load(cls, method: Method, arrays: Arrays, kind: LabelKind) -> "Committee":
+        weights = arrays["weights"].tolist()
+        saved = [under_prefix(f"state/{k}", arrays) for k in range(len(weights))]
+        return cls([method.load(voter, kind) for voter in saved], weights)
+
+
+def fit_committee(
+    method: Method,
+    training: TrainingSet,
+    trials: Sequence[Trial],
+    models: int,
+    seed: int,
+    device: str,
+) -> Committee:
+    """`models` are shared out among the trials, so a lone configuration is averaged as much."""
+    seeds = -(-models // len(trials)) if method.seeded else 1
+    voters = []
+    for trial in trials:
+        members = [Member(trial.config, derive(seed, trial.number, k)) for k in range(seeds)]
+        *_, last = method.fit(training, members, derive(seed, trial.number), device)
+        voters.append(last)
+    return Committee(voters, vote_weights(trials))

@@ -1,0 +1,63 @@
+"""What a method is. It takes and gives NumPy arrays, and may use any library in between."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from trainables.core.arrays import Arrays
+from trainables.core.identity import Version
+from trainables.labels.kinds import LabelKind
+from trainables.people.preprocessing import Preprocessor, RankScaler
+from trainables.people.rows import Rows, Support, TrainingSet
+
+
+@dataclass(frozen=True)
+class Member:
+    """A member is one model to fit. A method gets several at once, so that they can share work."""
+
+    config: Mapping[str, Any]
+    seed: int
+
+
+class Fitted(ABC):
+    """This holds the members of one fit."""
+
+    @abstractmethod
+    def score(self, rows: Rows) -> np.ndarray:
+        """Score one new user's rows, as (members, rows). Any scale will do: it is calibrated."""
+
+    def adapt(self, rows: Rows, support: Support) -> np.ndarray | None:
+        """Score them after learning from that user's support, if the method can."""
+        return None
+
+    def encode(self, rows: Rows) -> np.ndarray | None:
+        """Return the first member's encoding, as (rows, width), if the method has one."""
+        return None
+
+    @abstractmethod
+    def save(self) -> Arrays:
+        """Return all that `Method.load` needs. Text, such as a model's JSON, goes in as bytes."""
+
+
+class Method(ABC):
+    version = Version()
+    preprocessor: type[Preprocessor] = RankScaler
+    seeded = True  # whether a member's seed matters; if not, one member stands for all its seeds
+    most_rows: int | None = None  # that it can train on
+    holds_rows = False  # whether what it saves has training rows, or their labels, in it
+
+    @abstractmethod
+    def fit(
+        self, training: TrainingSet, members: Sequence[Member], seed: int, device: str
+    ) -> Iterator[Fitted]:
+        """Yield the members at each checkpoint of their `steps`, or once if they have none.
+
+        `seed` draws whatever the members share. What is yielded holds until the next is asked for.
+        """
+
+    @abstractmethod
+    def load(self, arrays: Arrays, kind: LabelKind) -> Fitted:
+        """Undo `Fitted.save`, for use on a CPU."""

@@ -1,0 +1,56 @@
+"""Trained networks, as they score a new user."""
+
+import numpy as np
+from torch import Tensor
+
+from trainables.core.arrays import Arrays
+from trainables.labels.kinds import LabelKind
+from trainables.people.method import Fitted
+from trainables.people.neural.network import Layer, adapted, dense, first_layer, log_odds, mlp
+from trainables.people.rows import Rows, Support
+
+
+class Networks(Fitted):
+    """Tensors are named like encoder.0.weight, and each has a leading member dimension."""
+
+    def __init__(self, tensors: dict[str, Tensor], kind: LabelKind) -> None:
+        self.tensors, self.kind = tensors, kind
+
+    def score(self, rows: Rows) -> np.ndarray:
+        encoding = self.encoding(self.on_device(rows.x))
+        return log_odds(mlp(self.layers("classifier"), encoding)).cpu().numpy()
+
+    def encode(self, rows: Rows) -> np.ndarray:
+        return self.encoding(self.on_device(rows.x))[0].cpu().numpy()
+
+    def save(self) -> Arrays:
+        return {name: tensor.cpu().numpy() for name, tensor in self.tensors.items()}
+
+    def layers(self, part: str) -> list[Layer]:
+        depth = sum(name.startswith(part) for name in self.tensors) // 2
+        names = [f"{part}.{k}" for k in range(depth)]
+        return [(self.tensors[f"{name}.weight"], self.tensors[f"{name}.bias"]) for name in names]
+
+    def encoding(self, x: Tensor) -> Tensor:
+        first, second = self.layers("encoder")
+        return dense(second, first_layer(first, x).transpose(0, 1).relu()).relu()
+
+    def on_device(self, values: np.ndarray) -> Tensor:
+        return self.tensors["encoder.0.weight"].new_tensor(values)
+
+
+class AdaptingNetworks(Networks):
+    """Their classifier takes one gradient step on a user's support, at the rate `alpha`."""
+
+    def adapt(self, rows: Rows, support: Support) -> np.ndarray:
+        shots = len(support.label)
+        size = (self.tensors["alpha"] / max(shots, 1))[:, None, None]
+        x, label = (
+            self.on_device(np.vstack([support.rows.x, rows.x])),
+            self.on_device(support.label),
+        )
+        return self.after_step(x, label[None], size)[:, 0, shots:].cpu().numpy()
+
+    def after_step(self, x: Tensor, label: Tensor, size: Tensor) -> Tensor:
+        """Score `x`, whose first rows are the support. The arguments are those of `adapted`."""
+        return adapted(self.layers("classifier"), self.encoding(x)[:, None], label, size, self.kind)

@@ -1,0 +1,128 @@
+"""Train a search's choice on the whole training side of its fold, and score the test users."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from trainables.core.arrays import Arrays, under_prefix, with_prefix
+from trainables.core.seeds import derive
+from trainables.core.trials import Trial
+from trainables.people.committee import Committee, fit_committee
+from trainables.people.folds import EVERYONE
+from trainables.people.method import Method
+from trainables.people.personal import support_gain
+from trainables.people.preprocessing import Preprocessor, RankScaler
+from trainables.people.protocol import Protocol
+from trainables.people.selection import tuned, untuned
+from trainables.people.splits import Split, Splitter, as_held_out
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """A data set may measure something of its own in how a method encodes the test users."""
+
+    table: str  # its name among the study's tables, which has each user's means
+    columns: tuple[str, ...]
+    measure: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]  # encoding, label, user
+
+
+@dataclass
+class Refit:
+    """Each array holds its users end to end. A fold with no test users leaves some unset."""
+
+    tuned: np.ndarray | None = None  # (2, test rows), from the committee of the top trials
+    untuned: np.ndarray | None = None  # the same from trial 0, unless it was chosen alone
+    test_gain: np.ndarray | None = None  # see personal.support_gain
+    training_gain: np.ndarray | None = None
+    diagnostic: np.ndarray | None = None  # (columns, test rows)
+
+    # Only the fold of everyone has these, for the exported model.
+    committee: Arrays = field(default_factory=dict)
+    preprocessor: Arrays = field(default_factory=dict)
+    personal_scaler: Arrays = field(default_factory=dict)
+
+    def to_arrays(self) -> Arrays:
+        arrays: Arrays = {}
+        for name, value in vars(self).items():
+            if isinstance(value, dict):
+                arrays |= with_prefix(name, value)
+            elif value is not None:
+                arrays[name] = value
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Refit":
+        refit = cls()
+        for name, empty in vars(cls()).items():
+            setattr(refit, name, arrays.get(name) if empty is None else under_prefix(name, arrays))
+        return refit
+
+
+@dataclass(frozen=True)
+class Refitter:
+    protocol: Protocol
+    method: Method
+    fold: str
+    chosen: Sequence[Trial]
+    device: str
+
+    def on_every_item(self, diagnostic: Diagnostic | None) -> Refit:
+        protocol, fold = self.protocol, self.fold
+        seed = derive(protocol.seed, fold, "refit")
+        split = Splitter(protocol).outer(fold, self.method.preprocessor, seed)
+        committee = self._committee(split, tuned(self.chosen, protocol.settings.top), seed)
+        scaler = split.preprocessor  # the personal correction measures distances in ranks
+        if self.method.preprocessor is not RankScaler:
+            scaler = Splitter(protocol).outer(fold, RankScaler, seed).preprocessor
+
+        refit = Refit(training_gain=self._gains(protocol.training_users(fold), scaler))
+        if fold == EVERYONE:
+            refit.committee = committee.save()
+            refit.preprocessor = split.preprocessor.save()
+            refit.personal_scaler = scaler.save()
+        elif len(self.chosen) > 1 and untuned(self.chosen):
+            refit.untuned = _scores(self._committee(split, untuned(self.chosen), seed), split)
+        if split.held_out:
+            refit.tuned = _scores(committee, split)
+            refit.test_gain = self._gains(protocol.folds[fold], scaler)
+            if diagnostic:
+                refit.diagnostic = self._measure(diagnostic, committee, split)
+        return refit
+
+    def without_items(self, item_fold: int) -> Refit:
+        protocol = self.protocol
+        seed = derive(protocol.seed, self.fold, "items", item_fold)
+        split = Splitter(protocol).outer(self.fold, self.method.preprocessor, seed, item_fold)
+        committee = self._committee(split, tuned(self.chosen, protocol.settings.top), seed)
+        return Refit(tuned=_scores(committee, split))
+
+    def _committee(self, split: Split, trials: Sequence[Trial], seed: int) -> Committee:
+        models = self.protocol.settings.models
+        return fit_committee(self.method, split.training, trials, models, seed, self.device)
+
+    def _gains(self, users: np.ndarray, scaler: Preprocessor) -> np.ndarray:
+        gains = []
+        for user in users:
+            held = as_held_out(self.protocol.cohort, user, scaler)
+            gains.append(support_gain(held.rows.x, held.support.rows.x).ravel())
+        return np.concatenate(gains)
+
+    def _measure(
+        self, diagnostic: Diagnostic, committee: Committee, split: Split
+    ) -> np.ndarray | None:
+        encodings = []
+        for held in split.held_out.values():
+            encoding = committee.voters[0].encode(held.rows)
+            if encoding is None:
+                return None
+            encodings.append(encoding)
+        cohort, users = self.protocol.cohort, self.protocol.folds[self.fold]
+        label = cohort.label[cohort.rows_of(users)]
+        return diagnostic.measure(np.vstack(encodings), label, cohort.owners(users))
+
+
+def _scores(committee: Committee, split: Split) -> np.ndarray:
+    return np.hstack(
+        [committee.scores(held.rows, held.support) for held in split.held_out.values()]
+    )

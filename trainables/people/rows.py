@@ -1,0 +1,70 @@
+"""What a method is given: rows to train on, and a new user's rows and support."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from trainables.labels.kinds import LabelKind
+
+T = TypeVar("T")
+
+UNKNOWN = -1  # the number of a user who was not trained on, and of an item that is not known
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Each user's rows are together, in time order."""
+
+    x: np.ndarray  # (rows, features), from the method's own preprocessor
+    user: np.ndarray  # training users count from 0
+    item: np.ndarray  # rows that rate the same thing have the same number
+    order: np.ndarray  # a row's place among its user's, from 0
+
+    @classmethod
+    def of_new_user(
+        cls, x: np.ndarray, item: np.ndarray | None = None, order: np.ndarray | None = None
+    ) -> "Rows":
+        unknown = np.full(len(x), UNKNOWN)
+        item = unknown if item is None else item
+        return cls(x, unknown, item, np.arange(len(x)) if order is None else order)
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, places: np.ndarray | slice) -> "Rows":
+        return Rows(self.x[places], self.user[places], self.item[places], self.order[places])
+
+
+@dataclass(frozen=True)
+class Support:
+    """These are the rows that a new user has labelled. There may be none."""
+
+    rows: Rows
+    label: np.ndarray
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """This is the training side of one split. Every trial of a search gets the same."""
+
+    rows: Rows
+    label: np.ndarray
+    target: np.ndarray  # what to fit: the label, or a graded stand-in for it
+    kind: LabelKind
+    support_size: int  # that a new user will have
+    seed: int  # for what is drawn once for every trial
+    _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def by_user(self) -> list[slice]:
+        starts = np.flatnonzero(np.diff(self.rows.user, prepend=UNKNOWN))
+        return [slice(start, end) for start, end in pairwise([*starts, len(self.rows)])]
+
+    def once(self, derive: Callable[["TrainingSet"], T]) -> T:
+        """Return `derive(self)`, which is worked out once for all trials and methods."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        result: T = self._derived[derive]
+        return result

@@ -1,0 +1,188 @@
+"""From a corpus and a space to a per-user task that is ready to run."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from search_spaces.loader import load_space
+from trainables.core.names import check_names, listed
+from trainables.core.pretrained import encoder_identity, locate
+from trainables.core.request import Request
+from trainables.core.seeds import derive
+from trainables.core.space import Space
+from trainables.core.summary import INFLATED
+from trainables.errors import StudyError
+from trainables.labels.metrics import Metric
+from trainables.people.cohort import assemble
+from trainables.people.corpus import Corpus
+from trainables.people.features import modalities_of
+from trainables.people.folds import outer_folds
+from trainables.people.method import Method
+from trainables.people.methods import find_method
+from trainables.people.methods.own import OwnMethod
+from trainables.people.protocol import Protocol
+from trainables.people.settings import Settings
+from trainables.people.stored_model import InputSchema
+from trainables.people.task import PeopleTask, Provenance
+
+FEW_QUERY_ROWS = 5
+
+
+def asked_space(
+    request: Request,
+    default: str,
+    settings: Collection[str],
+    presets: Mapping[str, Mapping[str, Any]] | None = None,
+) -> Space:
+    """Load the request's space or the `default`. See `load_space` for `settings` and `presets`."""
+    return load_space(
+        "sentiment",
+        request.space or default,
+        settings=settings,
+        methods=request.methods,
+        overrides=request.overrides,
+        own={name: OwnMethod(name).space() for name in request.methods if ":" in name},
+        presets=presets,
+    )
+
+
+def build_task(
+    corpus: Corpus,
+    space: Space,
+    settings: Settings,
+    seed: int,
+    *,
+    metric: Metric | None = None,
+    extra: Corpus | None = None,
+    tested: Corpus | None = None,
+    notes: Sequence[str] = (),
+) -> PeopleTask:
+    """The `extra` corpus joins every training set, and `tested` is scored once, at the end."""
+    check_names(settings.emphasis or (), modalities_of(corpus.blocks), "key of emphasis")
+    methods = {name: find_method(name) for name in space.methods}
+    cohort = assemble(settings, corpus, extra, tested)
+    try:
+        folds = outer_folds(cohort, corpus.folds, settings, seed)
+        protocol = Protocol(
+            cohort, settings, corpus.kind, metric or corpus.kind.metric, folds, seed
+        )
+        _refuse_too_few_to_score(protocol)
+        _refuse_constant_inputs(protocol)
+    except StudyError as error:
+        left_out = [note for note in corpus.notes if note.startswith("Left out")]  # perhaps why
+        raise StudyError(" ".join([str(error), *left_out])) from None
+    _refuse_too_many_rows(methods, len(corpus.user) + (len(extra.user) if extra else 0))
+
+    provenance = _provenance(protocol, corpus, extra, tested)
+    schema = InputSchema(
+        blocks=list(cohort.layout.blocks),
+        encoder=locate(settings.encoder),
+        encoder_layer=settings.encoder_layer,
+        columns=corpus.columns,
+        threshold=corpus.kind.threshold,
+        scale=corpus.scale(),
+        seed=seed,
+    )
+    return PeopleTask(
+        dataset=corpus.name,
+        space=space,
+        seed=seed,
+        notes=[
+            *_describe(corpus, protocol),
+            *provenance.notes,
+            *notes,
+            *_warnings(settings, methods),
+        ],
+        synthetic=corpus.synthetic,
+        protocol=protocol,
+        methods=methods,
+        schema=schema,
+        provenance=provenance,
+    )
+
+
+def _provenance(
+    protocol: Protocol, corpus: Corpus, extra: Corpus | None, tested: Corpus | None
+) -> Provenance:
+    embeds = any(block.text for block in protocol.cohort.layout.blocks)
+    digests = {
+        "inputs": corpus.input_digest(),
+        "folds": f"{derive([held.tolist() for held in protocol.folds.values()]):08x}",
+        "metric": protocol.metric.label,
+        "also_trained_on": extra.name if extra else None,
+        "other_data": [c.digest() + c.input_digest() for c in (extra, tested) if c],
+        "encoder": encoder_identity(protocol.settings.encoder) if embeds else None,
+    }
+    notes = [*corpus.notes, *(tested.notes if tested else ())]
+    return Provenance(corpus.digest(), digests, extra.name if extra else None, notes)
+
+
+def _refuse_too_few_to_score(protocol: Protocol) -> None:
+    cohort = protocol.cohort
+    if len(cohort.tested) and not any(map(protocol.can_score, cohort.tested)):
+        raise StudyError("no user of the --test file has different labels among their query rows.")
+    scorable = [user for user in cohort.own if protocol.can_score(user)]
+    if not all(len(np.setdiff1d(scorable, protocol.folds[fold])) for fold in protocol.outer_folds):
+        raise StudyError(
+            f"only {len(scorable)} of {len(cohort.own)} users have different labels among their "
+            "query rows, which is too few to score. Check the label, its threshold and "
+            "support_size."
+        )
+
+
+def _refuse_constant_inputs(protocol: Protocol) -> None:
+    """A per-user score compares a user's query rows, so something must tell them apart."""
+    cohort = protocol.cohort
+    for user in filter(protocol.can_score, cohort.own):
+        raw = cohort.raw[cohort.rows(user)][cohort.query[cohort.rows(user)]]
+        if (np.fmax.reduce(raw) > np.fmin.reduce(raw)).any():  # which pass over missing cells
+            return
+    raise StudyError(
+        "every feature is constant within each user, so no model could rank a user's rows, and "
+        "every score would be chance. Add a feature that changes from row to row, or a --text "
+        "column."
+    )
+
+
+def _refuse_too_many_rows(methods: Mapping[str, Method], rows: int) -> None:
+    for name, method in methods.items():
+        if method.most_rows and rows > method.most_rows:
+            raise StudyError(
+                f"{name} takes up to {method.most_rows:,} rows, and there are {rows:,}"
+            )
+
+
+def _describe(corpus: Corpus, protocol: Protocol) -> list[str]:
+    cohort, layout = protocol.cohort, protocol.cohort.layout
+    title = f"{corpus.name} (synthetic data)" if corpus.synthetic else corpus.name
+    widths = ", ".join(
+        f"{width} from the text {block.columns[0]}" if block.text else f"{width} {block.modality}"
+        for block, width in zip(layout.blocks, layout.widths, strict=True)
+    )
+    lines = [
+        f"{title}: {len(corpus.user):,} rows, {len(cohort.own)} users, "
+        f"{corpus.kind.describe(corpus.label)}.",
+        f"{sum(layout.widths):,} inputs: {widths}.",
+    ]
+    if unscored := [cohort.names[user] for user in cohort.own if not protocol.can_score(user)]:
+        named = listed(unscored, 10)
+        lines.append(f"Not scored, having one label in the query ({len(unscored)}): {named}.")
+    queries = [cohort.query[cohort.rows(user)].sum() for user in cohort.own]
+    if np.median(queries) < FEW_QUERY_ROWS:
+        lines.append(
+            f"Most users have under {FEW_QUERY_ROWS} rows to score beyond their "
+            f"{protocol.settings.support_size} support rows, so the score is rough. "
+            "A smaller --set support_size=N leaves more."
+        )
+    return lines
+
+
+def _warnings(settings: Settings, methods: Mapping[str, Method]) -> list[str]:
+    lines = [INFLATED] if settings.inflated else []
+    if holding := [name for name, method in methods.items() if method.holds_rows]:
+        lines.append(
+            f"The model will hold training rows and their labels, since {' and '.join(holding)} "
+            "cannot do without them."
+        )
+    return lines

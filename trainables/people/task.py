@@ -1,0 +1,169 @@
+"""The per-user study as the engine's task: a search for each outer fold, and one for everyone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from trainables.core.arrays import Arrays
+from trainables.core.identity import PROTOCOL, Identity, Version
+from trainables.core.space import Space
+from trainables.core.summary import FORMAT, PER_USER, PeopleSettings, PeopleSummary, as_changes
+from trainables.core.task import Ablation, Costs, Findings, Task, WorkerNeeds
+from trainables.core.trials import Budget, Curve, Outcome, Search, Trial
+from trainables.people.ablations import ablation_groups
+from trainables.people.findings import Scorecard
+from trainables.people.folds import EVERYONE, ITEM_FOLDS
+from trainables.people.held_out import Results
+from trainables.people.method import Method
+from trainables.people.neural.network import ENCODER
+from trainables.people.protocol import Protocol
+from trainables.people.refit import Diagnostic, Refit, Refitter
+from trainables.people.selection import to_refit
+from trainables.people.splits import Splitter
+from trainables.people.stored_model import InputSchema, export
+from trainables.people.validation import validate
+
+VERSION = Version(
+    2,
+    "held-out users' support no longer depends on their labels, kernel-ridge keeps no training "
+    "rows, and training and calibration changed with them",
+)
+CPU_BUDGET = Budget(trials=12, wave=4)
+GPU_BUDGET = Budget(trials=256, wave=64, seeds=4, repeats=2)
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """This says which data a study ran on."""
+
+    labels: str  # a digest of who rated what
+    digests: dict[str, Any]  # of the rest, under the names that a message calls them
+    also_trained_on: str | None
+    notes: Sequence[str]  # on how a user's files were read
+
+
+@dataclass
+class PeopleTask(Task[Refit]):
+    dataset: str
+    space: Space
+    seed: int
+    notes: list[str]
+    synthetic: bool
+    protocol: Protocol
+    methods: dict[str, Method]
+    schema: InputSchema
+    provenance: Provenance
+    published: Mapping[str, float] = field(default_factory=dict)  # scores, by method
+    diagnostic: Diagnostic | None = None
+    budget: Budget = CPU_BUDGET
+
+    def __post_init__(self) -> None:
+        self.splitter = Splitter(self.protocol)
+
+    @property
+    def inflated(self) -> bool:
+        return self.protocol.settings.inflated
+
+    def identity(self) -> Identity:
+        data = {"labels": self.provenance.labels, **self.provenance.digests}
+        versions = {PROTOCOL: VERSION} | {name: m.version for name, m in self.methods.items()}
+        return Identity(self.dataset, self.seed, data, self.protocol.settings, self.space, versions)
+
+    def searches(self) -> list[Search]:
+        return [Search(method, fold) for fold in self.protocol.folds for method in self.methods]
+
+    def default_budget(self, gpu: bool) -> Budget:
+        usual, settings = GPU_BUDGET if gpu else CPU_BUDGET, self.protocol.settings
+        seeds, repeats = settings.seeds or usual.seeds, settings.repeats or usual.repeats
+        return replace(usual, seeds=seeds, repeats=repeats)
+
+    def ablations(self) -> dict[str, list[Ablation]]:
+        return ablation_groups(self.protocol.settings, self.space, self.schema.blocks)
+
+    def worker_needs(self) -> WorkerNeeds:
+        width = self.protocol.settings.components or self.protocol.cohort.raw.shape[1]
+        # A network has six float32 copies of its first layer, and about 16 MB of activations.
+        member_bytes = 6 * 4 * width * ENCODER[0] + 16_000_000
+        seeds = self.budget.seeds
+        return WorkerNeeds(2**30, member_bytes * seeds, max(1, 4 // seeds), max(1, 256 // seeds))
+
+    def costs(self, search: Search) -> Costs:
+        """The unit is the fit of one model."""
+        settings, parts = self.protocol.settings, self.refit_parts(search, [])
+        fits = settings.inner_folds * self.budget.repeats
+        if self.methods[search.method].seeded:
+            return Costs(fits * self.budget.seeds, (1 + parts) * settings.models)
+        return Costs(fits, parts * settings.top)
+
+    def evaluate(
+        self,
+        search: Search,
+        configs: Sequence[Mapping[str, Any]],
+        earlier: list[Curve],
+        device: str,
+    ) -> list[Outcome]:
+        method, fold = self.methods[search.method], search.fold
+        return validate(self.protocol, self.splitter, method, fold, configs, self.budget, device)
+
+    def select(self, search: Search, complete: Sequence[Trial]) -> list[Trial]:
+        return to_refit(complete, self.protocol.settings.top)
+
+    def refit_parts(self, search: Search, chosen: Sequence[Trial]) -> int:
+        """The first part trains on every item, and each other one leaves out a fold of them."""
+        if self.protocol.cohort.shares_items and search.fold != EVERYONE:
+            return 1 + ITEM_FOLDS
+        return 1
+
+    def refit(self, search: Search, chosen: Sequence[Trial], part: int, device: str) -> Refit:
+        refitter = Refitter(self.protocol, self.methods[search.method], search.fold, chosen, device)
+        if part == 0:
+            return refitter.on_every_item(self.diagnostic)
+        return refitter.without_items(part - 1)
+
+    def read_refit(self, arrays: Arrays) -> Refit:
+        return Refit.from_arrays(arrays)
+
+    def conclude(self, results: Results, model: Path) -> Findings:
+        scorecard = Scorecard(self.protocol, results)
+        for name in self.methods:
+            searched = self.budget.trials > 1 and self.space.is_searched(name)
+            exported = scorecard.add_method(name, searched, self.published.get(name))
+        if len(self.methods) > 1:
+            exported = scorecard.add_ensemble(list(self.methods))
+        export(
+            model,
+            self.schema,
+            exported.blend(EVERYONE),
+            {name: results[Search(name, EVERYONE)].refits[0] for name in self.methods},
+            dataset=self.dataset,
+            synthetic=self.synthetic,
+            holds_rows=any(method.holds_rows for method in self.methods.values()),
+        )
+        return Findings(self._summary(scorecard), scorecard.tables(self.diagnostic))
+
+    def _summary(self, scorecard: Scorecard) -> PeopleSummary:
+        protocol, cohort = self.protocol, self.protocol.cohort
+        unscored = [str(cohort.names[user]) for user in cohort.own if not protocol.can_score(user)]
+        return PeopleSummary(
+            format=FORMAT,
+            task="sentiment",
+            dataset=self.dataset,
+            space=self.space.name,
+            changes=as_changes(self.space.overrides),
+            seed=self.seed,
+            budget=self.budget,
+            metric=PER_USER + protocol.metric.label,
+            rows=int(cohort.sizes(cohort.own).sum()),
+            users=len(cohort.own),
+            scored_users=len(cohort.own) - len(unscored),
+            unscored_users=unscored,
+            features=cohort.raw.shape[1],
+            synthetic=self.synthetic,
+            inflated=self.inflated,
+            notes=list(self.provenance.notes),
+            also_trained_on=self.provenance.also_trained_on,
+            labels=self.provenance.labels,
+            settings=PeopleSettings(**protocol.settings.model_dump()),
+            methods=scorecard.methods,
+        )

@@ -1,0 +1,65 @@
+"""The method's result, and the tables that a text study leaves in MLflow."""
+
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from trainables.core.summary import ExperimentResult, LanguageGroup, MethodResult
+from trainables.core.task import SearchResult, count_trials
+from trainables.errors import StudyError
+from trainables.text.evaluation import language_scores
+from trainables.text.experiments import Experiment
+from trainables.text.protocol import Protocol
+from trainables.text.refit import Refit
+
+
+def study_tables(protocol: Protocol, search: SearchResult[Refit]) -> dict[str, pd.DataFrame]:
+    rows = protocol.rows
+    predictions = pd.DataFrame(
+        {
+            "language": rows.language[protocol.test],
+            "label": rows.label[protocol.test],
+            "prediction": np.mean([refit.test_predictions for refit in search.refits], axis=0),
+        }
+    )
+    if predictions["prediction"].nunique() < 2:
+        raise StudyError(
+            "the final model gives every test text the same prediction, so there is no correlation "
+            "to report. Check that the encoder knows the texts' words, or lower its rates."
+        )
+    trained = protocol.whole().training_rows(rows, search.chosen[0].config)
+    training = pd.DataFrame(
+        {
+            "label": rows.label[trained],
+            "language": rows.language[trained],
+            "translated": rows.is_translation[trained],
+        }
+    )
+    return {
+        "predictions": predictions,
+        "scores": language_scores(predictions, rows.languages(protocol.training), protocol.metric),
+        "training": training.value_counts().reset_index(),
+    }
+
+
+def method_result(
+    protocol: Protocol, search: SearchResult[Refit], scores: pd.DataFrame
+) -> MethodResult:
+    overall, best = scores.iloc[0], search.chosen[0]
+    groups = scores[scores["kind"] != "language"].set_index("group").to_dict("index")
+    result = MethodResult(
+        score=overall["r"],
+        interval=(overall["low"], overall["high"]),
+        selected=[trial.config for trial in search.chosen],
+        recommended=best.config,
+        best_inner_score=protocol.metric.sign * (best.outcome.score or 0),
+        groups={name: LanguageGroup(**group) for name, group in groups.items()},
+    )
+    count_trials(result, [search])
+    return result
+
+
+def experiment_result(plan: Experiment, search: SearchResult[Refit]) -> ExperimentResult:
+    score = search.chosen[0].outcome.score if search.chosen else None
+    return ExperimentResult(**asdict(plan), score=score)

@@ -1,0 +1,53 @@
+"""Fit a space's hyperparameters to the data at hand, and to each experiment."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from trainables.core.space import Parameter, Value
+from trainables.text.augmentation import RATIOS
+from trainables.text.experiments import Experiment
+
+Parameters = dict[str, Parameter]
+
+
+def live_parameters(
+    parameters: Parameters, supply: Mapping[str, float]
+) -> tuple[Parameters, list[str]]:
+    """Never search what can do nothing. Also return the names of those that are fixed for it.
+
+    `supply` has the largest value of each ratio that still adds a translation.
+    """
+    live, dead = dict(parameters), []
+    for name, most in supply.items():
+        p = live[name]
+        if p.searched and most <= min(map(float, p.range or p.choices)):
+            live[name] = Parameter(value=most)
+            dead.append(name)
+        elif p.range:
+            live[name] = replace(p, range=(p.range[0], min(p.range[1], most)))
+    if live["gamma"].searched and "focal" not in (live["loss"].value, *live["loss"].choices):
+        live["gamma"] = Parameter(value=0)
+        dead.append("gamma")
+    return live, dead
+
+
+def experiment_parameters(
+    parameters: Parameters, plan: Experiment, reference: Parameters
+) -> Parameters:
+    """Take γ and the ratios from the `reference` space, and a typical value for the rest."""
+    values = {name: _typical(parameter) for name, parameter in parameters.items()}
+    values |= {name: reference[name].value if plan.augmented else 0 for name in RATIOS}
+    values |= {"loss": plan.loss, "gamma": reference["gamma"].value}
+    return {name: Parameter(value=value) for name, value in values.items()}
+
+
+def _typical(p: Parameter) -> Value | None:
+    """Return trial 0's value if the search could have proposed it, or else the range's middle."""
+    if isinstance(p.published, Value) and p.offers(p.published):
+        return p.published
+    if p.range:
+        middle = float(np.sqrt(np.prod(p.range)) if p.log else np.mean(p.range))
+        return round(middle) if p.integer else middle
+    return p.choices[0] if p.choices else p.value

@@ -57,7 +57,7 @@ def _pretrained(folder: Path) -> Iterator[Row]:
 
 if __name__ == "__main__":
     from search_spaces.loader import load_space
-    from trainables.people.embeddings import cached_embeddings
+    from trainables.people.data.embeddings import cached_embeddings
     from trainables.people.settings import Settings
 
     usual = Settings.parse(

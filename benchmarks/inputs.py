@@ -8,8 +8,8 @@ import pandas as pd
 
 from trainables.core.pretrained import loading
 from trainables.core.request import Request
-from trainables.datasets.catalogue import find_dataset
 from trainables.datasets.demo_ratings import demo_dialogues
+from trainables.datasets.loading import prepare
 from trainables.datasets.mint.files import find_mint
 from trainables.people.task import PeopleTask
 from trainables.text.corpus import Columns, read_texts
@@ -34,7 +34,8 @@ class Options:
 
 
 def people_task(request: Request) -> PeopleTask:
-    task: PeopleTask = find_dataset(request).prepare(request, lambda: False)
+    task = prepare(request)
+    assert isinstance(task, PeopleTask)
     return task
 
 

@@ -7,17 +7,12 @@ from rich.console import Console
 
 from trainables.core.folder import open_folder
 from trainables.core.request import Request
-from trainables.datasets.catalogue import find_dataset
 from trainables.datasets.demo_ratings import demo_dialogues, demo_task
 from trainables.search import driver
 from trainables.search.resources import Allocation
 from trainables.search.schedule import Schedule
 
 QUICK = {"folds": 2, "inner_folds": 2, "models": 2, "top": 2}
-
-
-def prepare(request):
-    return find_dataset(request).prepare(request, lambda: False)
 
 
 def demo_corpus(*shape, **options):

@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 import torch
 from small_sets import CONFIGS, plain_loss, small_set
-from studies import (
-    small_task,
-)
+from studies import small_task
 
 from benchmarks.metadacnn import stock_fold
 from benchmarks.stock.metadacnn import Model, Users

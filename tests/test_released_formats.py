@@ -10,16 +10,14 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from studies import (
-    drive,
-    prepare,
-)
+from studies import drive
 
 from analysis.page import write_report
 from analysis.store import load_studies
 from trainables.core.folder import default_path
 from trainables.core.request import Request
 from trainables.core.summary import INFLATED
+from trainables.datasets.loading import prepare
 from trainables.errors import StudyError
 from trainables.models import load_model
 from trainables.tables.reading import read_chunks

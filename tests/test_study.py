@@ -16,9 +16,7 @@ import pandas as pd
 import psutil
 import pytest
 from processes import fetch, finish, free_port, serving, start, wait_until
-from studies import (
-    demo_corpus,
-)
+from studies import demo_corpus
 
 from analysis.store import load_studies
 

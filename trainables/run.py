@@ -17,6 +17,7 @@ from trainables.core.request import Request
 from trainables.core.task import Ablation, Task
 from trainables.core.terminal import print_results
 from trainables.datasets.catalogue import find_dataset
+from trainables.datasets.loading import prepare
 from trainables.errors import StudyError
 from trainables.search.cluster import connected
 from trainables.tracking.passwords import without_password
@@ -35,7 +36,7 @@ class Results:
 def run_study(dataset: str, *, quiet: bool = False, **options: Any) -> Results:
     """Run or resume a study. `options` are the fields of `Request`; bad input raises StudyError."""
     request = Request(str(dataset), **options)
-    source = find_dataset(request)
+    published = find_dataset(request).published_groups
     console = Console(quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True)
     uri = resolve_uri(request.tracking_uri)
     with ExitStack() as stack:
@@ -49,7 +50,7 @@ def run_study(dataset: str, *, quiet: bool = False, **options: Any) -> Results:
             check_request(request.gpus_per_trial, request.wait)
             return uses_gpu(request.gpus_per_trial)
 
-        task = source.prepare(request, has_gpu)
+        task = prepare(request, has_gpu)
         for line in task.notes:
             console.print(line)
         ablations = asked_ablations(task, request.ablate)
@@ -64,10 +65,10 @@ def run_study(dataset: str, *, quiet: bool = False, **options: Any) -> Results:
             name = f"{ablation.name}={ablation.value}"
             console.print(f"\nAblation: {name}")
             overrides = {**request.overrides, ablation.name: ablation.value}
-            task = source.prepare(replace(request, overrides=overrides), has_gpu)
+            task = prepare(replace(request, overrides=overrides), has_gpu)
             runs.append(drive(task, request, out / "ablations" / name, uri, console).run_id)
 
-    print_results(console, finished.summary, source.published_groups)
+    print_results(console, finished.summary, published)
     if all(runs):
         console.print(f"Report: {write_report(uri, out, [run for run in runs if run])}")
     console.print(f"Model:  {out / 'model'}")

@@ -7,12 +7,13 @@ from dataclasses import replace
 import pytest
 from rich.console import Console
 from small_texts import TRAIN, text_task
-from studies import QUICK, demo_corpus, drive, prepare, small_task
+from studies import QUICK, demo_corpus, drive, small_task
 
 from analysis.page import write_report
 from trainables.core.request import Request
 from trainables.core.terminal import print_results
 from trainables.datasets.hazumi.published import published_scores
+from trainables.datasets.loading import prepare
 
 OF_A_PAPER = re.compile(r"(?i)paper|published|sister|observer|hazumi|\bmint\b|(table|figure)[- ]\d")
 

@@ -8,11 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from rich.console import Console
-from studies import (
-    drive,
-    small_task,
-    with_corpus,
-)
+from studies import drive, small_task, with_corpus
 
 from analysis.page import write_report
 from analysis.pairing import difference, families, obstacle

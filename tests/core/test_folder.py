@@ -2,10 +2,7 @@ import json
 import os
 
 import pytest
-from studies import (
-    open_schedule,
-    small_task,
-)
+from studies import open_schedule, small_task
 
 from trainables.core.files import write_json
 from trainables.core.folder import default_path, locked

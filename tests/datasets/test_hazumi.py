@@ -8,9 +8,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from studies import (
-    prepare,
-)
 
 from trainables.core.request import Request
 from trainables.datasets.hazumi import source
@@ -24,6 +21,7 @@ from trainables.datasets.hazumi.corpus import (
     load_sister,
 )
 from trainables.datasets.hazumi.extras import HazumiSettings
+from trainables.datasets.loading import prepare
 from trainables.errors import StudyError
 
 

@@ -1,8 +1,9 @@
 import pytest
 from small_texts import TRAIN
-from studies import demo_corpus, prepare
+from studies import demo_corpus
 
 from trainables.core.request import Request
+from trainables.datasets.loading import prepare
 from trainables.errors import StudyError
 
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from studies import QUICK, findings, prepare, with_corpus
+from studies import QUICK, findings, with_corpus
 
 from trainables.core.request import Request
 from trainables.datasets.demo_ratings import demo_dialogues
 from trainables.datasets.hazumi import study
+from trainables.datasets.loading import prepare
 from trainables.people.preprocessing import RankScaler
 
 

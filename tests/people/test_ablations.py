@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pandas as pd
 from processes import finish, start
-from studies import prepare, small_task
+from studies import small_task
 
 from trainables.core.request import Request
+from trainables.datasets.loading import prepare
 from trainables.run import asked_ablations
 
 

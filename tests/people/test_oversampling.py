@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from imblearn.over_sampling import SMOTE
 from small_sets import training_set
 
+from trainables.people.data.support import balanced_support, first_support
 from trainables.people.oversampling import EPISODE_ROWS, oversample
 from trainables.people.smote import smote
-from trainables.people.support import balanced_support, first_support
 
 
 @pytest.mark.parametrize(

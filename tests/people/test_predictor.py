@@ -12,14 +12,10 @@ import pandas as pd
 import pytest
 from processes import fetch, free_port, serving
 from safetensors.numpy import load_file
-from studies import (
-    QUICK,
-    demo_corpus,
-    findings,
-    prepare,
-)
+from studies import QUICK, demo_corpus, findings
 
 from trainables.core.request import Request
+from trainables.datasets.loading import prepare
 from trainables.errors import StudyError, StudyWarning
 from trainables.models import load_model
 from trainables.people.preprocessing import RankScaler

@@ -4,11 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from studies import (
-    findings,
-    small_task,
-    with_corpus,
-)
+from studies import findings, small_task, with_corpus
 
 from trainables.core.space import Parameter
 from trainables.core.trials import Search

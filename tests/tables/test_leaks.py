@@ -5,13 +5,10 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from studies import (
-    QUICK,
-    findings,
-    prepare,
-)
+from studies import QUICK, findings
 
 from trainables.core.request import Request
+from trainables.datasets.loading import prepare
 from trainables.errors import StudyError
 from trainables.tables.label_checks import refuse_codes
 from trainables.tables.ordering import time_order

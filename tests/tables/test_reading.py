@@ -7,14 +7,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from studies import (
-    prepare,
-)
 
 from trainables.core.request import Request
+from trainables.datasets.loading import prepare
 from trainables.errors import StudyError
+from trainables.people.data.table import load_table
 from trainables.people.settings import Settings
-from trainables.people.table import load_table
 from trainables.tables import reading
 from trainables.tables.cells import as_numbers
 from trainables.tables.spreadsheets import safe_for_spreadsheets, undo_spreadsheet_guard

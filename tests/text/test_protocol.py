@@ -11,17 +11,12 @@ from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 from small_texts import EVERYTHING, TEST, TRAIN, TRANSLATIONS, text_task
-from studies import (
-    complete,
-    drive,
-    findings,
-    open_schedule,
-    prepare,
-)
+from studies import complete, drive, findings, open_schedule
 
 from trainables.core.request import Request
 from trainables.core.space import Parameter
 from trainables.datasets.demo_texts import demo_texts
+from trainables.datasets.loading import prepare
 from trainables.datasets.mint.published import BANDS
 from trainables.errors import StudyError
 from trainables.models import load_model

@@ -10,11 +10,7 @@ from multiprocessing import get_context
 import pytest
 from mlflow import MlflowClient
 from processes import fetch, free_port, serving, wait_until
-from studies import (
-    drive,
-    small_task,
-    work_through,
-)
+from studies import drive, small_task, work_through
 
 from analysis.page import write_report
 from analysis.store import load_studies

@@ -12,12 +12,7 @@ import sqlalchemy
 from mlflow.store.db.utils import _get_alembic_config
 from mlflow.store.tracking.dbmodels.initial_models import Base
 from processes import free_port, serving
-from studies import (
-    demo_corpus,
-    drive,
-    small_task,
-    work_through,
-)
+from studies import demo_corpus, drive, small_task, work_through
 
 from analysis.page import write_report
 from analysis.store import load_studies

@@ -29,7 +29,7 @@ class Identity:
     data: Mapping[str, Any]  # digests, under the names that a message calls them
     settings: BaseSettings
     space: Space
-    versions: Mapping[str, Version]  # by method, and PROTOCOL
+    versions: Mapping[str, Version]  # PROTOCOL's, and then each method's
 
     def stored(self) -> dict[str, Any]:
         """Return it as study.json holds it."""
@@ -63,6 +63,8 @@ class Identity:
                 changes.append("a later release trained it")
             else:
                 changes.append(version.change or f"{name} is trained in another way")
+            if name == PROTOCOL:
+                break  # which covers every method
         return list(dict.fromkeys(changes))
 
     def differences(self, stored: Mapping[str, Any]) -> list[str]:

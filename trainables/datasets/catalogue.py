@@ -1,10 +1,8 @@
 """What `--dataset` can name. This imports nothing slow, so that a slip is refused at once."""
 
-import importlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from trainables.core.request import Request
 from trainables.datasets.mint.published import TEST_SCORES
@@ -30,11 +28,6 @@ class DataSet:
     options: tuple[str, ...] = ()  # those of DATA_OPTIONS that it takes
     published_groups: Mapping[str, str] = field(default_factory=dict)  # for the terminal
     name: str = ""  # `find_dataset` fills it in
-
-    def prepare(self, request: Request, has_gpu: Callable[[], bool]) -> Any:
-        """Read the data, and return a `Task` that is ready to run. `has_gpu` starts Ray."""
-        module = importlib.import_module(f"{__package__}.{self.module}")
-        return module.prepare(request, self.name, has_gpu)
 
 
 BUILT_IN = {

@@ -12,7 +12,7 @@ from trainables.core.request import Request
 from trainables.datasets.hazumi.extras import PRESETS, Dialogues, HazumiSettings
 from trainables.datasets.hazumi.neighbours import NEIGHBOURS
 from trainables.labels.kinds import Binary
-from trainables.people.corpus import Block, Columns, Corpus
+from trainables.people.data.corpus import Block, Columns, Corpus
 from trainables.people.setup import asked_space, build_task
 from trainables.people.task import PeopleTask
 

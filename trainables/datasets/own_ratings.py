@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from trainables.core.request import Request
 from trainables.datasets.hazumi.extras import OWN_SETTINGS
+from trainables.people.data.table import load_table
 from trainables.people.settings import Settings
 from trainables.people.setup import asked_space, build_task
-from trainables.people.table import load_table
 from trainables.people.task import PeopleTask
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from trainables.core.space import Space
 from trainables.core.task import Ablation
-from trainables.people.corpus import Block
-from trainables.people.features import modalities_of
+from trainables.people.data.corpus import Block
+from trainables.people.data.features import modalities_of
 from trainables.people.methods import METHODS
 from trainables.people.settings import Settings
 

@@ -5,7 +5,7 @@ from sklearn.model_selection import KFold
 
 from trainables.core.seeds import derive
 from trainables.errors import StudyError
-from trainables.people.cohort import Cohort
+from trainables.people.data.cohort import Cohort
 from trainables.people.settings import Settings
 
 EVERYONE = "all"  # the fold whose search sees every user: it recommends, and is never a result

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trainables.people.data.support import balanced_support
 from trainables.people.rows import TrainingSet
 from trainables.people.smote import smote
-from trainables.people.support import balanced_support
 
 EPISODE_ROWS = 128  # a longer query is dealt into several episodes, so a step's cost is bounded
 

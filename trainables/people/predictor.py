@@ -10,12 +10,12 @@ import pandas as pd
 from trainables.core.model_files import TRUSTED_METHODS, read_description
 from trainables.errors import StudyError
 from trainables.labels.kinds import stored_kind
-from trainables.people.embeddings import Embedder
-from trainables.people.ensemble import UserScores
-from trainables.people.features import raw_features
-from trainables.people.inputs import read_inputs
+from trainables.people.blending.ensemble import UserScores
+from trainables.people.blending.personal import support_gain
+from trainables.people.data.embeddings import Embedder
+from trainables.people.data.features import raw_features
+from trainables.people.data.inputs import read_inputs
 from trainables.people.methods import METHODS
-from trainables.people.personal import support_gain
 from trainables.people.rows import Rows, Support
 from trainables.people.stored_model import PeopleDescription, load
 from trainables.people.support_file import NOBODY, read_support, rows_by_user, users_of

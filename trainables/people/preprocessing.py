@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from trainables.core.arrays import Arrays
-from trainables.people.features import Layout
+from trainables.people.data.features import Layout
 from trainables.people.settings import Settings
 
 KNOTS = 128

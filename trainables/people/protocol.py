@@ -7,7 +7,7 @@ import numpy as np
 from trainables.core.seeds import derive
 from trainables.labels.kinds import LabelKind
 from trainables.labels.metrics import Metric
-from trainables.people.cohort import Cohort
+from trainables.people.data.cohort import Cohort
 from trainables.people.folds import EVERYONE, deal, item_folds
 from trainables.people.settings import Settings
 

@@ -8,10 +8,10 @@ import numpy as np
 from trainables.core.arrays import Arrays, under_prefix, with_prefix
 from trainables.core.seeds import derive
 from trainables.core.trials import Trial
+from trainables.people.blending.personal import support_gain
 from trainables.people.committee import Committee, fit_committee
 from trainables.people.folds import EVERYONE
 from trainables.people.method import Method
-from trainables.people.personal import support_gain
 from trainables.people.preprocessing import Preprocessor, RankScaler
 from trainables.people.protocol import Protocol
 from trainables.people.selection import tuned, untuned

@@ -14,9 +14,9 @@ from trainables.core.space import Space
 from trainables.core.summary import INFLATED
 from trainables.errors import StudyError
 from trainables.labels.metrics import Metric
-from trainables.people.cohort import assemble
-from trainables.people.corpus import Corpus
-from trainables.people.features import modalities_of
+from trainables.people.data.cohort import assemble
+from trainables.people.data.corpus import Corpus
+from trainables.people.data.features import modalities_of
 from trainables.people.folds import outer_folds
 from trainables.people.method import Method
 from trainables.people.methods import find_method

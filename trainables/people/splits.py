@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from trainables.core.seeds import derive
-from trainables.people.cohort import Cohort
+from trainables.people.data.cohort import Cohort
+from trainables.people.data.targets import graded_target
 from trainables.people.preprocessing import Preprocessor
 from trainables.people.protocol import Protocol
 from trainables.people.rows import Rows, Support, TrainingSet
-from trainables.people.targets import graded_target
 
 CACHE_BYTES = 300e6  # of inner splits, on each worker
 

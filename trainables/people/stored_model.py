@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from trainables.core.arrays import Arrays, under_prefix, with_prefix
 from trainables.core.model_files import Description, read_arrays, write_model
 from trainables.labels.kinds import stored_kind
+from trainables.people.blending.ensemble import Blend
 from trainables.people.committee import Committee
-from trainables.people.corpus import Block, Columns
-from trainables.people.ensemble import Blend
+from trainables.people.data.corpus import Block, Columns
 from trainables.people.methods import find_method
 from trainables.people.preprocessing import Preprocessor, RankScaler
 from trainables.people.refit import Refit

@@ -12,17 +12,17 @@ from trainables.core.summary import FORMAT, PER_USER, PeopleSettings, PeopleSumm
 from trainables.core.task import Ablation, Costs, Findings, Task, WorkerNeeds
 from trainables.core.trials import Budget, Curve, Outcome, Search, Trial
 from trainables.people.ablations import ablation_groups
-from trainables.people.findings import Scorecard
 from trainables.people.folds import EVERYONE, ITEM_FOLDS
-from trainables.people.held_out import Results
 from trainables.people.method import Method
 from trainables.people.neural.network import ENCODER
 from trainables.people.protocol import Protocol
 from trainables.people.refit import Diagnostic, Refit, Refitter
+from trainables.people.scoring.findings import Scorecard
+from trainables.people.scoring.held_out import Results
 from trainables.people.selection import to_refit
 from trainables.people.splits import Splitter
 from trainables.people.stored_model import InputSchema, export
-from trainables.people.validation import validate
+from trainables.people.validation import Validator
 
 VERSION = Version(
     2,
@@ -104,7 +104,8 @@ class PeopleTask(Task[Refit]):
         device: str,
     ) -> list[Outcome]:
         method, fold = self.methods[search.method], search.fold
-        return validate(self.protocol, self.splitter, method, fold, configs, self.budget, device)
+        validator = Validator(self.protocol, self.splitter, method, fold, self.budget, device)
+        return validator.outcomes(configs)
 
     def select(self, search: Search, complete: Sequence[Trial]) -> list[Trial]:
         return to_refit(complete, self.protocol.settings.top)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
-from studies import QUICK, findings, prepare
+from studies import QUICK, findings
 
 from search_spaces import loader
 from trainables.core.request import Request
+from trainables.datasets.loading import prepare
 from trainables.models import load_model
 from trainables.people.method import Fitted, Method
 from trainables.people.methods import METHODS

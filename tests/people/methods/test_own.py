@@ -7,14 +7,10 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
-from studies import (
-    QUICK,
-    demo_corpus,
-    findings,
-    prepare,
-)
+from studies import QUICK, demo_corpus, findings
 
 from trainables.core.request import Request
+from trainables.datasets.loading import prepare
 from trainables.errors import StudyError
 from trainables.models import load_model
 from trainables.people.methods.own import OwnMethod

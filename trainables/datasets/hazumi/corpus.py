@@ -12,7 +12,7 @@ from trainables.datasets.hazumi.extras import Dialogues
 from trainables.datasets.hazumi.source import RELEASES, cached, fetch, find, read_files
 from trainables.errors import StudyError
 from trainables.labels.kinds import Binary
-from trainables.people.corpus import Block, Columns, Corpus
+from trainables.people.data.corpus import Block, Columns, Corpus
 
 START, RATING = "start(exchange)[ms]", "SS"
 LOWEST_POSITIVE = 5  # on a scale of 1 to 7

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from trainables.core.space import Value
 from trainables.labels.kinds import Binary
-from trainables.people.corpus import Block, Corpus
+from trainables.people.data.corpus import Block, Corpus
+from trainables.people.data.targets import own_target
 from trainables.people.settings import Settings
-from trainables.people.targets import own_target
 
 # These are laid over the built-in spaces of the same names.
 PRESETS = {

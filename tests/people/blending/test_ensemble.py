@@ -8,10 +8,10 @@ from scipy.special import expit
 from studies import small_task
 
 from trainables.labels.kinds import Binary
-from trainables.people.calibration import fit_blend, method_shares
-from trainables.people.ensemble import Blend, UserScores
-from trainables.people.history import running_mean
-from trainables.people.personal import support_gain
+from trainables.people.blending.calibration import fit_blend, method_shares
+from trainables.people.blending.ensemble import Blend, UserScores
+from trainables.people.blending.history import running_mean
+from trainables.people.blending.personal import support_gain
 
 # Two methods, each with its shared and its adapted score of two rows, and of one support row.
 USER = UserScores(

@@ -1,6 +1,6 @@
 import numpy as np
 
-from trainables.people import embeddings
+from trainables.people.data import embeddings
 
 
 def test_embeddings_ignore_padding_and_are_cached_by_content_and_layer(tiny_encoder, monkeypatch):

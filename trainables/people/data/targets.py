@@ -3,7 +3,7 @@
 import numpy as np
 
 from trainables.labels.kinds import LabelKind
-from trainables.people.corpus import Corpus
+from trainables.people.data.corpus import Corpus
 from trainables.people.settings import Settings
 
 

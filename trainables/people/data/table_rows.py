@@ -10,14 +10,11 @@ import pandas as pd
 from trainables.core.names import listed
 from trainables.errors import StudyError
 from trainables.labels.kinds import LabelKind
-from trainables.people.corpus import Block, Columns, Corpus
+from trainables.people.data.corpus import Block, Columns, Corpus
 from trainables.tables.cells import filled
 from trainables.tables.columns import read_users
 from trainables.tables.label_checks import refuse_codes, without_totals
-from trainables.tables.labels import (
-    label_words,
-    read_ratings,
-)
+from trainables.tables.labels import label_words, read_ratings
 from trainables.tables.likeness import Likeness
 from trainables.tables.ordering import time_order
 from trainables.tables.reading import key, read_table

@@ -11,17 +11,20 @@ from trainables.core.names import listed
 from trainables.core.request import Request
 from trainables.errors import StudyError
 from trainables.labels.kinds import Binary
-from trainables.people.corpus import Block, Columns, Corpus
-from trainables.people.inputs import read_inputs
+from trainables.people.data.corpus import Block, Columns, Corpus
+from trainables.people.data.inputs import read_inputs
+from trainables.people.data.table_rows import (
+    FileRows,
+    as_corpus,
+    in_order_without_copies,
+    read_rows,
+)
+from trainables.people.data.tested_users import read_tested_users
 from trainables.people.settings import Settings
-from trainables.people.table_rows import FileRows, as_corpus, in_order_without_copies, read_rows
-from trainables.people.tested_users import read_tested_users
 from trainables.tables.cells import filled, refusal
 from trainables.tables.columns import unusable
 from trainables.tables.identifiers import identifiers
-from trainables.tables.labels import (
-    choose_threshold,
-)
+from trainables.tables.labels import choose_threshold
 from trainables.tables.leakage import refuse_leakage
 from trainables.tables.likeness import Likeness, shared_between_users
 from trainables.tables.reading import key

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from scipy.optimize import nnls
 
+from trainables.people.blending.ensemble import Blend, UserScores
+from trainables.people.blending.history import with_history
 from trainables.people.committee import ADAPTED
-from trainables.people.ensemble import Blend, UserScores
-from trainables.people.history import with_history
+from trainables.people.data.targets import less_user_means
 from trainables.people.protocol import Protocol
-from trainables.people.targets import less_user_means
 
 HISTORIES = (0.0, 0.5, 1.0, 2.0)
 PERSONAL_STRENGTHS = (0.0, 1.0, 2.0, 4.0, 8.0)

@@ -8,11 +8,11 @@ import pandas as pd
 from trainables.core.summary import MethodResult
 from trainables.core.task import count_trials
 from trainables.core.trials import Search
-from trainables.people.evaluation import new_item_score, overall_scores, user_scores
 from trainables.people.folds import EVERYONE
-from trainables.people.held_out import Recipe, Results
 from trainables.people.protocol import Protocol
 from trainables.people.refit import Diagnostic
+from trainables.people.scoring.evaluation import new_item_score, overall_scores, user_scores
+from trainables.people.scoring.held_out import Recipe, Results
 from trainables.people.selection import untuned
 
 ENSEMBLE = "ensemble"

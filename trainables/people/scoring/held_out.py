@@ -8,9 +8,9 @@ import numpy as np
 from trainables.core.task import SearchResult
 from trainables.core.trials import Search, Trial
 from trainables.people import selection
-from trainables.people.calibration import fit_blend
+from trainables.people.blending.calibration import fit_blend
+from trainables.people.blending.ensemble import Blend, UserScores
 from trainables.people.committee import validation_scores
-from trainables.people.ensemble import Blend, UserScores
 from trainables.people.folds import ITEM_FOLDS
 from trainables.people.protocol import Protocol
 from trainables.people.refit import Refit

@@ -10,12 +10,10 @@ import pandas as pd
 from trainables.core.names import listed
 from trainables.core.request import Request
 from trainables.errors import StudyError
-from trainables.people.corpus import Corpus
-from trainables.people.inputs import read_inputs
-from trainables.people.table_rows import as_corpus, in_order_without_copies, read_rows
-from trainables.tables.labels import (
-    refuse_other_scale,
-)
+from trainables.people.data.corpus import Corpus
+from trainables.people.data.inputs import read_inputs
+from trainables.people.data.table_rows import as_corpus, in_order_without_copies, read_rows
+from trainables.tables.labels import refuse_other_scale
 from trainables.tables.likeness import Likeness
 from trainables.tables.reading import key
 from trainables.tables.repeats import copying_users

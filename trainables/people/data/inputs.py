@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from trainables.people.corpus import Block
+from trainables.people.data.corpus import Block
 from trainables.tables.columns import read_measures
 from trainables.tables.reading import key
 

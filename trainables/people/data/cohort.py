@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from trainables.people.corpus import Corpus
-from trainables.people.embeddings import cached_embeddings
-from trainables.people.features import Layout, blocks_in_use, raw_features
+from trainables.people.data.corpus import Corpus
+from trainables.people.data.embeddings import cached_embeddings
+from trainables.people.data.features import Layout, blocks_in_use, raw_features
+from trainables.people.data.support import balanced_support, first_support
+from trainables.people.data.targets import own_target
 from trainables.people.rows import UNKNOWN
 from trainables.people.settings import Settings
-from trainables.people.support import balanced_support, first_support
-from trainables.people.targets import own_target
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from trainables.core.names import check_names
-from trainables.people.corpus import Block
+from trainables.people.data.corpus import Block
 
 
 @dataclass(frozen=True)

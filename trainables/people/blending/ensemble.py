@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from trainables.labels.kinds import LabelKind
+from trainables.people.blending.history import running_mean, with_history
 from trainables.people.committee import ADAPTED, SHARED
-from trainables.people.history import running_mean, with_history
 
 
 @dataclass(frozen=True)

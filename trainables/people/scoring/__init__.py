@@ -1,0 +1,1 @@
+"""From the refits to held-out predictions, their scores, and the study's tables."""

@@ -45,7 +45,7 @@ class Study(Generic[SummaryT]):
 
     @cached_property
     def trials(self) -> pd.DataFrame:
-        """It has a row for each trial. `config` holds the hyperparameters, as text."""
+        """Read a row for each trial. `config` holds the hyperparameters, as text."""
         experiment, study = self.run.info.experiment_id, self.run.data.tags["study"]
         with using_store(self.uri):
             runs = list(every_run(self.client, [experiment], study=study, kind="trial"))

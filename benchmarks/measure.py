@@ -17,6 +17,7 @@ from typing import Any
 import psutil
 import torch
 
+from trainables.core.names import counted
 from trainables.errors import StudyError
 
 Stepper = Callable[..., Callable[[], object]]  # sets up a trainer, and returns its step
@@ -113,7 +114,7 @@ def step_rates(
 ) -> Iterator[Measured]:
     """Measure each variant's steps a second, summed over processes that run together."""
     context, threads = multiprocessing.get_context("spawn"), max(cores() // processes, 1)
-    how = f"{processes} process{'es' * (processes > 1)}"
+    how = counted(processes, "process", "processes")
     with context.Manager() as manager, ProcessPoolExecutor(processes, context) as pool:
         for arguments in variants:
             job = stepper, arguments, threads, warm_up, steps, manager.Barrier(processes)

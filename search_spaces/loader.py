@@ -96,7 +96,8 @@ def _starting_spaces(folder: Path, layers: list[SpaceFile]) -> dict[str, MethodS
         name: Limits.parse(entry, name) for name, entry in read_yaml(folder / "limits.yaml").items()
     }
     spaces = {
-        method: MethodSpace(dict(entries), limits) for method, entries in layers[0].methods.items()
+        method: MethodSpace(dict(entries or {}), limits)
+        for method, entries in layers[0].methods.items()
     }
     untuned = False
     for layer in layers:
@@ -121,8 +122,8 @@ def _lay_over(available: Mapping[str, MethodSpace], layer: SpaceFile) -> None:
         if ":" in method and method not in available:
             continue  # a user's method that this study does not run
         check_names([method], available, "method")
-        check_names(entries, available[method].names, f"{method} hyperparameter")
-        available[method].entries |= entries
+        check_names(entries or {}, available[method].names, f"{method} hyperparameter")
+        available[method].entries |= entries or {}
 
 
 def _choose(

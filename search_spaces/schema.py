@@ -45,7 +45,7 @@ class Checked(BaseModel):
 
 
 class Limits(Checked):
-    """These are the values that make sense for one hyperparameter of a built-in method."""
+    """Limits say which values make sense for one hyperparameter of a built-in method."""
 
     least: float = -math.inf
     above: float = -math.inf
@@ -71,7 +71,7 @@ class Limits(Checked):
 
 
 class Entry(Checked):
-    """This is one hyperparameter as a file has it. A bare value stands for {value: ...}."""
+    """An entry is one hyperparameter in a file. A bare value stands for {value: ...}."""
 
     value: Any = None
     range: list[Any] | None = Field(None, min_length=1)
@@ -97,7 +97,9 @@ class Entry(Checked):
         values = self.range or self.choices or self.along or [self.value]
         first = self._first_values()
         if self.range and not limits:
-            limits = Limits(integer=self.integer)
+            limits = Limits()
+        if limits and self.integer:
+            limits = limits.model_copy(update={"integer": True})
         for value in (*values, *first):
             if limits:
                 limits.check(value)
@@ -109,8 +111,8 @@ class Entry(Checked):
             raise StudyError("`along` is for steps, which take it or a single value")
         if is_steps:
             return Parameter(checkpoints=_rising(values), published=_rising(first) or None)
-        if self.range:
-            return self._searched_range(self.range, self.integer or bool(limits and limits.integer))
+        if self.range and limits:
+            return self._searched_range(self.range, limits.integer)
         if self.choices:
             return Parameter(choices=tuple(self.choices), published=self.published)
         return Parameter(value=self.value, published=self.published)
@@ -138,7 +140,7 @@ class SpaceFile(Checked):
     untuned: bool | None = None  # whether methods with a file of their own keep trial 0's values
     default_methods: list[str] = Field(default_factory=list)
     settings: dict[str, Any] = Field(default_factory=dict)
-    methods: dict[str, dict[str, Any]] = Field(default_factory=dict)  # of entries
+    methods: dict[str, dict[str, Any] | None] = Field(default_factory=dict)  # of entries
 
     @field_validator("format")
     @classmethod
@@ -150,7 +152,7 @@ class SpaceFile(Checked):
     @field_validator("default_methods", mode="before")
     @classmethod
     def _one_or_several(cls, names: Any) -> Any:
-        return [names] if isinstance(names, str) else names
+        return [names] if isinstance(names, str) else names or []
 
     @field_validator("settings", "methods", mode="before")
     @classmethod

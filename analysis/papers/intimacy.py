@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from analysis.papers.numbering import numbered
 from analysis.parts import Part
 from analysis.store import TextStudy
 from analysis.tables import Table
@@ -23,14 +24,11 @@ def replicate(parts: Iterable[Part], study: TextStudy) -> Iterator[Part]:
         elif isinstance(part, Table) and part.name == "results":
             yield _with_published(part, "languages", TEST_SCORES, study)
         elif part.name in NUMBERS:
-            if part.name == "labels":
-                yield from (_table_2(study), _table_3(study))
-            name = NUMBERS[part.name].lower().replace(" ", "-")
-            yield replace(
-                part, name=name, title=f"{part.title}, as the paper's {NUMBERS[part.name]}"
-            )
+            yield numbered(part, NUMBERS[part.name])
         elif part.name not in ("losses", "validation"):  # which Tables 2 and 3 stand for
             yield part
+    yield _table_2(study)
+    yield _table_3(study)
 
 
 def _with_published(table: Table, column: str, scores: dict[str, str], study: TextStudy) -> Table:
@@ -42,7 +40,8 @@ def _with_published(table: Table, column: str, scores: dict[str, str], study: Te
 
 
 def _table_2(study: TextStudy) -> Table:
-    table = replace(losses(study), name="table-2", title="Losses, as the paper's Table 2")
+    table = numbered(losses(study, ["mse", "focal-paper", "focal"]), "Table 2")
+    table = replace(table, caption=f"focal-paper equals mse. {table.caption}")
     return _with_published(table, "loss", TABLE_2, study)
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from analysis.figures import BLUE, ORANGE, Plot, panels, plain
+from analysis.papers.numbering import numbered
 from analysis.parts import Part
 from analysis.people.captions import method_note
 from analysis.store import PeopleStudy
@@ -32,9 +33,8 @@ def replicate(parts: Iterable[Part], study: PeopleStudy) -> Iterator[Part]:
             yield from neighbours(study)
         if part.name in REMARKS:
             part = replace(part, caption=f"{part.caption} {REMARKS[part.name]}")
-        if number := NUMBERS.get(part.name):
-            name = number.lower().replace(" ", "-")
-            part = replace(part, name=name, title=f"{part.title}, as the paper's {number}")
+        if part.name in NUMBERS:
+            part = numbered(part, NUMBERS[part.name])
         yield part
 
 

@@ -1,6 +1,6 @@
 """The tables of a text study."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 from scipy import stats
@@ -11,7 +11,6 @@ from analysis.store import TextStudy
 from analysis.tables import Table
 from trainables.core.summary import with_interval
 
-LOSSES = ("mse", "focal-paper", "focal")
 LEAK = ("split first", "augment first")
 
 
@@ -38,8 +37,9 @@ def scores(study: TextStudy) -> Table:
         for row in study.tables["scores"].itertuples()
     ]
     caption = (
-        "Pearson r, with 95% bootstrap intervals. Pooled r takes all texts together, as a "
-        f"leaderboard does; averaged r is the mean of each language's. {method_note(study)}"
+        f"{study.summary.metric}, with 95% bootstrap intervals. Pooled r takes all texts together, "
+        f"as a leaderboard does; averaged r is the mean of each language's. "
+        f"{method_note(study)}"
     )
     return Table("results", "Test scores", caption, pd.DataFrame(rows))
 
@@ -108,12 +108,10 @@ def leak(study: TextStudy) -> Iterator[Table | str]:
     yield Table("leak", "The size of the leak", caption, pd.DataFrame(rows, columns=["order", "r"]))
 
 
-def losses(study: TextStudy) -> Table:
-    rows = [{"loss": loss, "r": experiment_score(study, f"raw {loss}")} for loss in LOSSES]
+def losses(study: TextStudy, names: Sequence[str] = ("mse", "focal")) -> Table:
+    rows = [{"loss": loss, "r": experiment_score(study, f"raw {loss}")} for loss in names]
     held_out = " and ".join(study.summary.settings.held_out) or "a fifth of the texts"
-    caption = (
-        f"No translations; {held_out} held out. focal-paper equals mse. {experiment_note(study)}"
-    )
+    caption = f"No translations; {held_out} held out. {experiment_note(study)}"
     return Table("losses", "Losses", caption, pd.DataFrame(rows))
 
 

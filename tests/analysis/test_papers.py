@@ -41,11 +41,12 @@ def test_a_users_own_ratings(tmp_path):
 
 def test_a_users_own_texts(tmp_path):
     TRAIN.to_csv(tmp_path / "t.csv", index=False)
-    overrides = {"epochs": 1, "experiments": "none", "loss": "focal"}
+    overrides = {"epochs": 1, "experiments": "all", "loss": "focal"}
     columns = {"text": "text", "label": "label", "language": "language"}
     request = Request(str(tmp_path / "t.csv"), space="demo", overrides=overrides, **columns)
     shown = all_that_is_shown(prepare(request), tmp_path)
     assert "languages.pdf" in shown
+    assert "losses.csv" in shown
     assert OF_A_PAPER.findall(shown) == []
 
 

@@ -136,7 +136,7 @@ def test_a_study_outlives_its_connection_and_its_worker(lab, tmp_path):
         [*forward.split(), "-L5000:127.0.0.1:5000", ADDRESSES["head"], "sleep 120"], check=True
     )
     (study,) = load_studies("http://127.0.0.1:5000")
-    assert (len(study.trials), study.summary["rows"]) == (TRIALS, 960)
+    assert (len(study.trials), study.summary.rows) == (TRIALS, 960)
     runs = study.client.search_runs([study.run.info.experiment_id])
     assert {run.info.status for run in runs} == {"FINISHED"}
 

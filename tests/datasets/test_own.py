@@ -11,10 +11,13 @@ def test_hazumis_settings_are_let_through_and_its_emphasis_is_not_applied(tmp_pa
     corpus = demo_corpus(10, 36, widths={"audio": 4})
     corpus.inputs.assign(who=corpus.user, liked=corpus.rating >= 5).to_csv(tmp_path / "t.csv")
     roles = {"dataset": str(tmp_path / "t.csv"), "user": "who", "label": "liked"}
-    usual, task = prepare(Request(**roles)), prepare(Request(**roles, overrides={"sister": "true"}))
-    assert task.notes[-2] == "These settings do nothing outside Hazumi: sister."
+    hazumis = {"sister": "true", "emphasis": "{audio: 0.7, video: 0.25}"}
+    usual, task = prepare(Request(**roles)), prepare(Request(**roles, overrides=hazumis))
+    assert task.notes[-2] == "These settings do nothing outside Hazumi: sister, emphasis."
     assert task.identity().stored() == usual.identity().stored()
     assert usual.protocol.settings.emphasis == {}
+    with pytest.raises(StudyError, match="observers=banana"):
+        prepare(Request(**roles, overrides={"observers": "banana"}))
     with pytest.raises(StudyError, match="unknown key of emphasis 'audio'"):
         prepare(Request(**roles, overrides={"emphasis": "{audio: 2}"}))
 

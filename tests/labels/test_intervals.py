@@ -4,7 +4,7 @@ from scipy import stats
 from scipy.special import expit
 
 from trainables.labels.intervals import mean_interval, pooled_score
-from trainables.labels.metrics import AUC, BALANCED_ACCURACY, BRIER
+from trainables.labels.metrics import AUC, BALANCED_ACCURACY, BRIER, PEARSON
 
 
 def test_an_interval_has_the_textbook_width():
@@ -41,6 +41,7 @@ def test_the_pooled_bootstrap_resamples_whole_users(metric):
     assert np.ptp(ours.interval) > 2 * np.ptp(plain_interval(np.arange(len(user))[:, None]))
 
 
-def test_a_resample_with_one_class_does_not_count_as_a_score_of_0():
+def test_a_pooled_score_that_rests_on_one_user_has_the_widest_interval():
     label, user = np.array([True, True, True, False]), np.array([0, 0, 1, 1])
-    assert pooled_score(AUC, 1.0 * label, label, user).interval == (1, 1)
+    assert pooled_score(AUC, 1.0 * label, label, user).interval == (0, 1)
+    assert pooled_score(PEARSON, 1.0 * label, label, 0 * user).interval == (-1, 1)

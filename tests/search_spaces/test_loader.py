@@ -48,6 +48,7 @@ def test_trial_0_is_the_published_configuration(name):
         ("beta: {range: [0,1, 0,5]}", "beta"),
         ("beta: fast", "must be a number"),
         ("beta: .nan", "must be a number"),
+        ("beta: {range: [0.1, 0.9], integer: true}", "whole number"),
         ("steps: 2.5", "whole number"),
         ("steps: {range: [1, 9]}", "along"),
         ("tau: 1, Tau: 2", "given twice"),

@@ -31,7 +31,7 @@ def cpu_flops() -> float:
 
 
 class Replayer:
-    """This runs a training step. On a GPU it replays a CUDA graph, to spare the launches."""
+    """On a GPU, a training step is replayed as a CUDA graph, to spare launching each kernel."""
 
     def __init__(self, device: str) -> None:
         self._device = device

@@ -36,7 +36,7 @@ class Budget:
 
 @dataclass
 class Outcome:
-    """This is what training one configuration gave. A higher score is better."""
+    """An outcome is what training one configuration gave. A higher score is better."""
 
     state: State
     score: float | None = None

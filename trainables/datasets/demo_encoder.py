@@ -16,7 +16,7 @@ def word(language: str, meaning: int) -> str:
 
 
 def demo_checkpoint() -> Checkpoint:
-    """It has XLM-R's architecture, with random weights, at a thousandth of the size."""
+    """Build XLM-R's architecture, with random weights, at a thousandth of the size."""
     words = {word(language, meaning) for language in LANGUAGES for meaning in range(MEANINGS)}
     tokens = ["<s>", "<pad>", "</s>", "<unk>", *sorted(words)]
     tokenizer = Tokenizer(models.WordLevel({token: k for k, token in enumerate(tokens)}, "<unk>"))

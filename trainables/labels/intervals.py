@@ -41,7 +41,11 @@ def pooled_score(
         """Each row counts as often as its user was drawn."""
         return float(scorer(np.bincount(drawn, minlength=len(users))[user]).value[0])
 
-    return _resampled(score, [users], metric)
+    # A resample with no score, such as one with a single class, widens the interval at both ends.
+    drawn, (lowest, highest) = _resampled(score, [users]), metric.bounds
+    low, _ = middle_95(np.nan_to_num(drawn, nan=lowest))
+    _, high = middle_95(np.nan_to_num(drawn, nan=highest))
+    return Score(score=score(users), interval=(low, high))
 
 
 def score_on_new_items(
@@ -73,26 +77,25 @@ def score_on_new_items(
     samples = [np.unique(user), np.unique(item)]
     if np.isnan(score(*samples)):
         return None
-    return _resampled(score, samples, metric, batch=20)
+    drawn = _resampled(score, samples, batch=20)
+    interval = metric.bounds if np.isnan(drawn).all() else middle_95(drawn)
+    return Score(score=score(*samples), interval=interval)
 
 
 def middle_95(resampled: np.ndarray) -> tuple[float, float]:
-    """Pass over any resample that could not be scored, such as one with a single class."""
+    """Pass over any resample that could not be scored."""
     low, high = np.nanquantile(resampled, [0.025, 0.975])
     return float(low), float(high)
 
 
 def _resampled(
-    score: Callable[..., float],
-    samples: Sequence[np.ndarray],
-    metric: Metric,
-    batch: int | None = None,
-) -> Score:
-    """The first of the `samples` is the users."""
+    score: Callable[..., float], samples: Sequence[np.ndarray], batch: int | None = None
+) -> np.ndarray:
+    """Score each resample. The first of the `samples` is the users, and one alone gives none."""
     if len(samples[0]) < 2:
-        return Score(score=score(*samples), interval=metric.bounds)
+        return np.array([np.nan])
     with warnings.catch_warnings(action="ignore"):  # of the resamples that have no score
         drawn = stats.bootstrap(
             samples, score, n_resamples=ROW_RESAMPLES, batch=batch, method="percentile", rng=0
         )
-    return Score(score=score(*samples), interval=middle_95(drawn.bootstrap_distribution))
+    return np.asarray(drawn.bootstrap_distribution)

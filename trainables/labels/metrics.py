@@ -108,18 +108,17 @@ class Correlation(Metric):
 
     def scorer(self, predictions: np.ndarray, label: np.ndarray, group: np.ndarray) -> Scorer:
         def with_weights(weight: np.ndarray) -> GroupScores:
-            x, y = (
-                values - _means(values, weight, group)[group] for values in (predictions, label)
-            )
+            x = predictions - _means(predictions, weight, group)[group]
+            y = label - _means(label, weight, group)[group]
             xy, xx, yy = (np.bincount(group, weight * term) for term in (x * y, x * x, y * y))
             return GroupScores(ratio(xy, np.sqrt(xx * yy)), np.bincount(group, weight))
 
         return with_weights
 
-    def score(self, predictions: np.ndarray, label: np.ndarray) -> np.ndarray:
-        """Here `label` may have leading axes too, as a bootstrap over rows gives it."""
+    def score(self, predictions: np.ndarray, label: np.ndarray, axis: int = -1) -> np.ndarray:
+        """With an argument `axis`, SciPy's bootstrap scores many resamples of rows in one call."""
         pair = label.astype(float), predictions.astype(float)
-        return np.asarray(stats.pearsonr(*pair, axis=-1).statistic)
+        return np.asarray(stats.pearsonr(*pair, axis=axis).statistic)
 
 
 AUC, BALANCED_ACCURACY, BRIER, PEARSON = (

@@ -23,7 +23,7 @@ class Member:
 
 
 class Fitted(ABC):
-    """This holds the members of one fit."""
+    """The members of one fit are scored and saved together."""
 
     @abstractmethod
     def score(self, rows: Rows) -> np.ndarray:

@@ -81,9 +81,9 @@ class PerUserModel:
 
     def _features(self, inputs: pd.DataFrame) -> np.ndarray:
         """The encoder is loaded only if there is a text to embed."""
-        return raw_features(inputs, self._description.blocks, lambda texts: self._embedder(texts))[
-            0
-        ]
+        blocks = self._description.blocks
+        raw, _ = raw_features(inputs, blocks, lambda texts: self._embedder(texts))
+        return raw
 
     def _in_time_order(
         self, table: pd.DataFrame, inputs: pd.DataFrame, user: np.ndarray, path: Path
@@ -102,8 +102,6 @@ class PerUserModel:
         """Return the features and the labels of each user's support."""
         table, rating = read_support(path, self._description)
         raw = self._features(read_inputs(table, self._description.blocks, path))
-        label, owners = (
-            self._kind.labels(rating),
-            rows_by_user(table, users, self._description, path),
-        )
+        label = self._kind.labels(rating)
+        owners = rows_by_user(table, users, self._description, path)
         return {user: (raw[rows], label[rows]) for user, rows in owners.items()}

@@ -17,7 +17,7 @@ FITTING_ROWS = 20_000  # more add nothing to a scaler
 
 
 class Preprocessor:
-    """This one leaves features as they were read, with NaN for a missing cell."""
+    """The base class leaves features as they were read, with NaN for a missing cell."""
 
     @classmethod
     def fit(cls, raw: np.ndarray, layout: Layout, settings: Settings, seed: int) -> Self:

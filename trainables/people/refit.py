@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,10 @@ from trainables.people.preprocessing import Preprocessor, RankScaler
 from trainables.people.protocol import Protocol
 from trainables.people.selection import tuned, untuned
 from trainables.people.splits import Split, Splitter, as_held_out
+
+# A refit's fields hold either one array, or several under their own names.
+SINGLE = ("tuned", "untuned", "test_gain", "training_gain", "diagnostic")
+GROUPED = ("committee", "preprocessor", "personal_scaler")
 
 
 @dataclass(frozen=True)
@@ -43,20 +48,16 @@ class Refit:
     personal_scaler: Arrays = field(default_factory=dict)
 
     def to_arrays(self) -> Arrays:
-        arrays: Arrays = {}
-        for name, value in vars(self).items():
-            if isinstance(value, dict):
-                arrays |= with_prefix(name, value)
-            elif value is not None:
-                arrays[name] = value
+        arrays = {name: getattr(self, name) for name in SINGLE if getattr(self, name) is not None}
+        for name in GROUPED:
+            arrays |= with_prefix(name, getattr(self, name))
         return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Refit":
-        refit = cls()
-        for name, empty in vars(cls()).items():
-            setattr(refit, name, arrays.get(name) if empty is None else under_prefix(name, arrays))
-        return refit
+        single: dict[str, Any] = {name: arrays.get(name) for name in SINGLE}
+        grouped: dict[str, Any] = {name: under_prefix(name, arrays) for name in GROUPED}
+        return cls(**single, **grouped)
 
 
 @dataclass(frozen=True)

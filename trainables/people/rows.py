@@ -21,7 +21,7 @@ class Rows:
     x: np.ndarray  # (rows, features), from the method's own preprocessor
     user: np.ndarray  # training users count from 0
     item: np.ndarray  # rows that rate the same thing have the same number
-    order: np.ndarray  # a row's place among its user's, from 0
+    order: np.ndarray  # a row's place, from 0, among the rows of its user that were given
 
     @classmethod
     def of_new_user(
@@ -40,7 +40,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class Support:
-    """These are the rows that a new user has labelled. There may be none."""
+    """A support is the rows that a new user has labelled. There may be none."""
 
     rows: Rows
     label: np.ndarray
@@ -48,7 +48,7 @@ class Support:
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """This is the training side of one split. Every trial of a search gets the same."""
+    """Every trial of a search gets the same training side of each split."""
 
     rows: Rows
     label: np.ndarray

@@ -77,6 +77,7 @@ def load(folder: Path, description: PeopleDescription) -> StoredModel:
         method, own = find_method(name), under_prefix(name, arrays)
         preprocessor = method.preprocessor.load(under_prefix("scaler", own))
         methods.append((preprocessor, Committee.load(method, own, kind)))
-    # In format 1, every method had the scaler that the personal correction uses.
-    personal = f"{description.methods[0]}/scaler" if description.format == 1 else PERSONAL
-    return StoredModel(methods, RankScaler.load(under_prefix(personal, arrays)))
+    # Format 1 has no separate one, since there every method's scaler was the same.
+    personal = under_prefix(PERSONAL, arrays)
+    personal = personal or under_prefix(f"{description.methods[0]}/scaler", arrays)
+    return StoredModel(methods, RankScaler.load(personal))

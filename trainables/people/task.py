@@ -18,7 +18,7 @@ from trainables.people.neural.network import ENCODER
 from trainables.people.protocol import Protocol
 from trainables.people.refit import Diagnostic, Refit, Refitter
 from trainables.people.scoring.findings import Scorecard
-from trainables.people.scoring.held_out import Results
+from trainables.people.scoring.held_out import Recipe, Results
 from trainables.people.selection import to_refit
 from trainables.people.splits import Splitter
 from trainables.people.stored_model import InputSchema, export
@@ -35,7 +35,7 @@ GPU_BUDGET = Budget(trials=256, wave=64, seeds=4, repeats=2)
 
 @dataclass(frozen=True)
 class Provenance:
-    """This says which data a study ran on."""
+    """A study's provenance is the data that it ran on."""
 
     labels: str  # a digest of who rated what
     digests: dict[str, Any]  # of the rest, under the names that a message calls them
@@ -129,9 +129,10 @@ class PeopleTask(Task[Refit]):
         scorecard = Scorecard(self.protocol, results)
         for name in self.methods:
             searched = self.budget.trials > 1 and self.space.is_searched(name)
-            exported = scorecard.add_method(name, searched, self.published.get(name))
+            scorecard.add_method(name, searched, self.published.get(name))
         if len(self.methods) > 1:
-            exported = scorecard.add_ensemble(list(self.methods))
+            scorecard.add_ensemble(list(self.methods))
+        exported = Recipe(self.protocol, results, list(self.methods))
         export(
             model,
             self.schema,

@@ -48,7 +48,7 @@ def _is_fault(error: BaseException) -> bool:
 
 
 def _with_causes(error: BaseException | None) -> Iterator[BaseException]:
-    """A library may raise its own error from the machine's."""
+    """A library may raise its own error from the machine's, or while it cleans up after it."""
     while error is not None:
         yield error
-        error = error.__cause__
+        error = error.__cause__ or error.__context__

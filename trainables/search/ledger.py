@@ -55,7 +55,7 @@ def _is_entry(line: bytes) -> bool:
 
 
 class Ledger:
-    """It keeps one search's trials in order. Each is a line of the journal, whole or absent."""
+    """A ledger keeps one search's trials in order, each as one line of the journal."""
 
     def __init__(
         self,

@@ -68,7 +68,7 @@ class LastDeath(tune.Callback):
 
 
 class JobSearcher(Searcher):
-    """It feeds Tune from the schedule.
+    """Tune's searcher hands out the schedule's jobs.
 
     Tune turns an exception in `on_trial_complete` into a trial's error, so results are only
     queued there, and recorded in `suggest`, which Tune calls on every turn of its loop.

@@ -100,7 +100,7 @@ class _Readings:
 
     @property
     def two_ways(self) -> np.ndarray:
-        """It marks cells such as 1,234 and 1.234."""
+        """Cells such as 1,234 and 1.234 can be read in two ways."""
         both = np.isfinite(self.with_point) & np.isfinite(self.with_comma)
         return np.asarray(both & (self.with_point != self.with_comma))
 

@@ -52,10 +52,10 @@ def runs(lengths: Sequence[int]) -> Iterator[slice]:
 
 
 class Regressor(nn.Module):
-    """It has transformers' embeddings and layers, then pooling, LayerNorm and one linear output."""
+    """After transformers' embeddings and layers come pooling, LayerNorm and one linear output."""
 
     def __init__(self, architecture: Architecture, weights: Mapping[str, Tensor]) -> None:
-        """It uses `weights` as they are, with no copy. A head that they lack is drawn afresh."""
+        """The `weights` are used with no copy. A head that they lack is drawn afresh."""
         super().__init__()
         self.architecture = architecture
         vocabulary = {"vocab_size": len(weights[VOCABULARY])}

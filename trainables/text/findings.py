@@ -60,6 +60,10 @@ def method_result(
     return result
 
 
-def experiment_result(plan: Experiment, search: SearchResult[Refit]) -> ExperimentResult:
-    score = search.chosen[0].outcome.score if search.chosen else None
+def experiment_result(
+    protocol: Protocol, plan: Experiment, search: SearchResult[Refit]
+) -> ExperimentResult:
+    score = None
+    if search.chosen:
+        score = protocol.metric.sign * (search.chosen[0].outcome.score or 0)
     return ExperimentResult(**asdict(plan), score=score)

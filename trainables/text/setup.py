@@ -9,13 +9,11 @@ import pandas as pd
 
 from search_spaces.loader import load_space
 from trainables.core.files import table_digest
-from trainables.core.identity import Version
 from trainables.core.names import check_names
 from trainables.core.pretrained import encoder_identity
 from trainables.core.seeds import derive
 from trainables.core.space import Space
 from trainables.errors import StudyError
-from trainables.labels.metrics import Metric
 from trainables.text.augmentation import equal_bands, join_translations
 from trainables.text.backbone import Backbone
 from trainables.text.checkpoint import Checkpoint
@@ -29,6 +27,7 @@ from trainables.text.settings import Settings
 from trainables.text.splits import grouped_folds, hold_out
 from trainables.text.task import Provenance, TextTask
 from trainables.text.tokens import TokenisedTexts, tokenize
+from trainables.text.versions import protocol_version
 
 TEST_FOLDS = 5  # with no test file, one of them is the test set
 
@@ -44,7 +43,6 @@ def build_task(
     settings: Settings,
     seed: int,
     load_checkpoint: Callable[[Settings], Checkpoint],
-    metric: Metric | None = None,
 ) -> TextTask:
     """The checkpoint is loaded last, so that a problem with the data waits for no download."""
     bands = corpus.bands or equal_bands(corpus.train["label"])
@@ -56,9 +54,8 @@ def build_task(
     training, test = np.split(rows.originals, [len(corpus.train)])
     check_enough_texts(rows, training)
     if corpus.test is None:
-        unbanded = replace(
-            rows, band=np.zeros_like(rows.band)
-        )  # labels must not choose the test set
+        # Bands come from labels, which must not choose the test set.
+        unbanded = replace(rows, band=np.zeros_like(rows.band))
         test = grouped_folds(unbanded, training, TEST_FOLDS, derive(seed, "test"))[0]
     training = hold_out(rows, training, test).originals
     check_test_set(rows, training, test)
@@ -73,8 +70,7 @@ def build_task(
     methods, reference = {METHOD: parameters}, text_space("paper").methods[METHOD]
     for name, plan in plans.items():
         methods[name] = experiment_parameters(parameters, plan, reference)
-    metric = metric or corpus.kind.metric
-    protocol = Protocol(rows, training, test, held_out, plans, settings, metric, seed)
+    protocol = Protocol(rows, training, test, held_out, plans, settings, corpus.kind.metric, seed)
     for _, scored in protocol.validation_rows(SEARCH, {}):
         check_labels(rows.label[scored], "a validation set")
 
@@ -87,7 +83,7 @@ def build_task(
         notes=[*_describe(corpus, protocol, not_searched), *corpus.notes],
         synthetic=corpus.synthetic,
         protocol=protocol,
-        protocol_version=_version(corpus, protocol, languages),
+        protocol_version=protocol_version(protocol, languages, corpus.language_pairs),
         provenance=Provenance(
             rows=len(corpus.train),
             labels=table_digest(pd.concat([corpus.train, corpus.test])),
@@ -117,17 +113,6 @@ def _held_out(settings: Settings, languages: list[str], usual: tuple[str, ...]) 
     if settings.validation == "languages":
         raise StudyError(f"holding out {' and '.join(held_out)} leaves no language to train on")
     return ()
-
-
-def _version(corpus: Corpus, protocol: Protocol, languages: list[str]) -> Version:
-    """Version 2 splits some studies' texts in another way, and is the same for the others."""
-    rows, settings, change = protocol.rows, protocol.settings, ""
-    splits_by_language = settings.validation == "languages" or settings.experiments == "all"
-    if rows.has_near_copies():
-        change = "near copies of a text now stay on one side of every split, and it has some"
-    elif splits_by_language and len(languages) > 2 and not (settings.held_out or corpus.held_out):
-        change = "the languages that are held out by default are now the last two by name"
-    return Version(2, change, same_as=() if change else (1,))
 
 
 def _describe(corpus: Corpus, protocol: Protocol, not_searched: list[str]) -> Iterator[str]:

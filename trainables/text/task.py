@@ -21,14 +21,14 @@ from trainables.text.pruning import FEWEST_CURVES, MedianPruner
 from trainables.text.refit import Refit, refit
 from trainables.text.stored_model import TextDescription, export
 from trainables.text.validation import validate
+from trainables.text.versions import METHOD_VERSION
 
-METHOD_VERSION = Version(1)
 GPU_WAVE = 8
 
 
 @dataclass(frozen=True)
 class Provenance:
-    """This says which data a study ran on. Its fields are stored under these names."""
+    """A study's provenance is the data that it ran on, stored under these names."""
 
     rows: int
     labels: str  # a digest of the texts and their labels
@@ -138,7 +138,7 @@ class TextTask(Task[Refit]):
             bands=list(self.bands),
             not_searched=self.provenance.not_searched,
             experiments={
-                name: experiment_result(plan, results[experiment_search(name)])
+                name: experiment_result(protocol, plan, results[experiment_search(name)])
                 for name, plan in protocol.experiments.items()
             },
             methods={METHOD: method_result(protocol, search, tables["scores"])},

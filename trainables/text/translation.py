@@ -27,7 +27,7 @@ SAVE_EVERY = 30  # seconds
 
 
 class Translator:
-    """It runs a model with language tokens, as M2M100 has, or one that takes a prompt."""
+    """A translator's model has language tokens, as M2M100 has, or else takes a prompt."""
 
     def __init__(self, name: str, prompt: str | None) -> None:
         self._device = best_device()

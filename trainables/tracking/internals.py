@@ -35,7 +35,7 @@ CsvParser = Callable[[IO[str] | str], pd.DataFrame]
 
 @cache
 def _engine(database: Path) -> sqlalchemy.Engine:
-    """It keeps no connection open, and waits for a lock as long as MLflow's own does."""
+    """The engine keeps no connection open, and waits for a lock as long as MLflow's own does."""
     return sqlalchemy.create_engine(
         f"{SQLITE}{database}", poolclass=sqlalchemy.NullPool, connect_args={"timeout": 20}
     )

@@ -1,7 +1,8 @@
 """What Hazumi has that other tables lack: observers, the system's words, and a sister corpus."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -12,11 +13,13 @@ from trainables.people.data.corpus import Block, Corpus
 from trainables.people.data.targets import own_target
 from trainables.people.settings import Settings
 
+EMPHASIS = {"audio": 0.7, "video": 0.25}
+
 # These are laid over the built-in spaces of the same names.
 PRESETS = {
     "extended": {
         "system_utterance": True,
-        "emphasis": {"audio": 0.7, "video": 0.25},
+        "emphasis": EMPHASIS,
         "observers": 0.4,
         "sister": True,
     }
@@ -38,14 +41,22 @@ class HazumiSettings(Settings):
     sister: bool = False  # whether the other Hazumi corpus joins every training set
 
 
-OWN_SETTINGS = tuple(
-    name for name in HazumiSettings.model_fields if name not in Settings.model_fields
-)
+def without_extras(values: Mapping[str, Any]) -> tuple[Settings, list[str]]:
+    """Check the settings of another data set, and drop Hazumi's, with a note if there were any."""
+    checked = dict(HazumiSettings.parse(values))
+    unused = [name for name in values if name not in Settings.model_fields]
+    if checked["emphasis"] == EMPHASIS:
+        checked["emphasis"] = {}
+        unused.append("emphasis")
+    settings = Settings.parse({name: checked[name] for name in Settings.model_fields})
+    if not unused:
+        return settings, []
+    return settings, [f"These settings do nothing outside Hazumi: {', '.join(unused)}."]
 
 
 @dataclass(frozen=True)
 class Dialogues:
-    """This is a corpus with all of its extras, before the settings choose among them."""
+    """A corpus is read with all of its extras, and the settings then choose among them."""
 
     corpus: Corpus
     observers: np.ndarray  # their mean rating, which may be a training target and is never an input

@@ -19,9 +19,8 @@ def disagreement(encoding: np.ndarray, label: np.ndarray, user: np.ndarray) -> n
             if len(rows) > 1:
                 rows = rows[:: -(-len(rows) // CANDIDATES)]
                 cosine = unit[own] @ unit[rows].T
-                cosine[
-                    torch.from_numpy(own[:, None] == rows)
-                ] = -2  # a row is not its own neighbour
+                itself = torch.from_numpy(own[:, None] == rows)
+                cosine[itself] = -2
                 differs[side, own] = label[own] != label[rows[cosine.argmax(1).numpy()]]
     return differs
 

@@ -12,7 +12,7 @@ from trainables.people.committee import ADAPTED, SHARED
 
 @dataclass(frozen=True)
 class UserScores:
-    """This is what the committees said of one user's rows, and all that is known of the user."""
+    """A blend works from the committees' scores of one user's rows, and that user's support."""
 
     scores: np.ndarray  # (methods, 2, rows)
     on_support: np.ndarray  # (methods, 2, support)
@@ -21,7 +21,7 @@ class UserScores:
     in_sequence: bool = True  # if not, no row's answer depends on another's
 
     def running(self) -> np.ndarray:
-        """It averages the shared scores, since adapted ones would tell where the support sat."""
+        """Average the shared scores, since adapted ones would tell where the support sat."""
         shared = self.scores[:, SHARED]
         return running_mean(shared) if self.in_sequence else shared
 

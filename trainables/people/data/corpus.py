@@ -21,7 +21,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Columns:
-    """These are a table's own names. An exported model looks for the same ones."""
+    """An exported model looks for the same names that its table gave these columns."""
 
     user: str = "user"
     label: str = "rating"

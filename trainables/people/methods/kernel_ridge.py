@@ -23,7 +23,7 @@ ROWS_AT_ONCE = 8192
 
 
 class KernelRidge(KernelMethod):
-    """It fits the real rows alone: oversampling only moves a user's offset."""
+    """Only real rows are fitted, since oversampling would only move a user's offset."""
 
     def fit(
         self, training: TrainingSet, members: Sequence[Member], seed: int, device: str

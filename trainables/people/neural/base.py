@@ -21,7 +21,7 @@ BACKBONE = ("encoder", "classifier")
 
 
 class Neural(Method):
-    """It trains on batches of rows. A subclass gives its loss, and any heads that the loss uses."""
+    """A plain network trains on batches of rows. A subclass gives its loss, and any heads."""
 
     networks = Networks
 
@@ -75,7 +75,7 @@ class Neural(Method):
 
 
 class Meta(Neural):
-    """It trains on batches of users, and adapts the classifier to each.
+    """A meta-learner trains on batches of users, and adapts the classifier to each.
 
     `alpha` is the paper's α, the rate of that local update; `beta` is β, the global one's.
     """

@@ -7,7 +7,7 @@ from trainables.people.neural.trainer import Step
 
 
 def discriminator(users: int) -> tuple[int, ...]:
-    """It has the size of MetaDACNN's projection head, with an output for each training user."""
+    """Return the widths of MetaDACNN's projection head, with an output for each training user."""
     return (ENCODER[-1], 32, 16, users)
 
 

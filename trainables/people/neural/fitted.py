@@ -45,10 +45,8 @@ class AdaptingNetworks(Networks):
     def adapt(self, rows: Rows, support: Support) -> np.ndarray:
         shots = len(support.label)
         size = (self.tensors["alpha"] / max(shots, 1))[:, None, None]
-        x, label = (
-            self.on_device(np.vstack([support.rows.x, rows.x])),
-            self.on_device(support.label),
-        )
+        x = self.on_device(np.vstack([support.rows.x, rows.x]))
+        label = self.on_device(support.label)
         return self.after_step(x, label[None], size)[:, 0, shots:].cpu().numpy()
 
     def after_step(self, x: Tensor, label: Tensor, size: Tensor) -> Tensor:

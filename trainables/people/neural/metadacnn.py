@@ -14,7 +14,7 @@ class MetaDACNN(Meta):
         return {"projection": (ENCODER[-1], 32, 16)}
 
     def loss(self, step: Step) -> Tensor:
-        """This is Eq. 7, averaged over the ordered pairs of the batch's users.
+        """Average Eq. 7 over the ordered pairs of the batch's users.
 
         As printed, Eq. 8 has the encoder ascend all of it. Only the contrastive term is reversed.
         """
@@ -29,7 +29,7 @@ class MetaDACNN(Meta):
 
 
 def contrastive_loss(e: Tensor, weight: Tensor, tau: Tensor) -> Tensor:
-    """This is Eq. 5, averaged over ordered pairs of users.
+    """Average Eq. 5 over ordered pairs of users.
 
     e       (members, users, class, rows, width) unit vectors
     weight  (members, users, class, rows) 1 for a row that is there, 0 for padding

@@ -31,25 +31,25 @@ class Step:
 
     @cached_property
     def weight(self) -> Tensor:
-        """It says, as (members, *layout), which rows count for each member."""
+        """Mark, as (members, *layout), the rows that count for each member."""
         return self.batch.weight(self.hyper["smote_ratio"])
 
     @cached_property
     def hidden(self) -> Tensor:
-        """It is the first layer's output, (members, rows, 256), before its ReLU and the layout."""
+        """Return the first layer's output, (members, rows, 256), before its ReLU and the layout."""
         with self._mixed_precision():
             layer = partial(first_layer, self.weights["encoder"][0])
             return self.batch.linear(layer, self.x).transpose(0, 1)
 
     @cached_property
     def encoded(self) -> Tensor:
-        """It is the encoder's output, (members, rows, 64), before the layout adds its padding."""
+        """Return the encoder's output, (members, rows, 64), before the layout adds its padding."""
         with self._mixed_precision():
             return full_precision(dense(self.weights["encoder"][1], self.hidden.relu()).relu())
 
     @cached_property
     def encoding(self) -> Tensor:
-        """It is the encoder's output, laid out as (members, *layout, 64)."""
+        """Return the encoder's output, laid out as (members, *layout, 64)."""
         return self.batch.lay_out(self.encoded)
 
     def label_losses(self, scores: Tensor) -> Tensor:
@@ -75,7 +75,7 @@ class Update:
 
 
 class Adam:
-    """This is AdamW with a learning rate and a decay per member, which torch.optim does not offer.
+    """Each member has its own AdamW rate and decay, which torch.optim does not offer.
 
     Adam's step does not depend on the weights. So torch's fused kernel, at a rate of 1, can move
     every member's weights at once if they are counted in units of that member's rate.

@@ -19,7 +19,7 @@ ENSEMBLE = "ensemble"
 
 
 class Scorecard:
-    """It gathers the held-out predictions and the result of one recipe after another."""
+    """A scorecard gathers the held-out predictions and the result of one recipe after another."""
 
     def __init__(self, protocol: Protocol, results: Results) -> None:
         self._protocol, self._results = protocol, results
@@ -27,7 +27,7 @@ class Scorecard:
         self._tested: dict[str, np.ndarray] = {}
         self.methods: dict[str, MethodResult] = {}
 
-    def add_method(self, name: str, searched: bool, published: float | None) -> Recipe:
+    def add_method(self, name: str, searched: bool, published: float | None) -> None:
         protocol, recipe = self._protocol, Recipe(self._protocol, self._results, [name])
         result = self._add(name, recipe)
         outer = [self._results[Search(name, fold)] for fold in protocol.outer_folds]
@@ -44,9 +44,8 @@ class Scorecard:
             predictions = trial_0.predict(protocol.outer_folds)
             self._held_out[f"{name} (untuned)"] = predictions
             result.untuned = overall_scores(protocol, predictions, protocol.cohort.own)
-        return recipe
 
-    def add_ensemble(self, methods: list[str]) -> Recipe:
+    def add_ensemble(self, methods: list[str]) -> None:
         recipe = Recipe(self._protocol, self._results, methods)
         result = self._add(ENSEMBLE, recipe)
         result.selected = []
@@ -55,7 +54,6 @@ class Scorecard:
             shares = (weights / weights.sum()).tolist()
             result.selected.append(dict(zip(methods, shares, strict=True)))
         count_trials(result, [])
-        return recipe
 
     def _add(self, name: str, recipe: Recipe) -> MethodResult:
         protocol, cohort = self._protocol, self._protocol.cohort

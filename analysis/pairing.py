@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.store import PeopleStudy, Study, SummaryT
 from trainables.core.summary import PeopleSummary
 
-PROTOCOL = ("support", "support_size", "threshold")
+PROTOCOL = ("support", "support_size", "threshold", "positive_label")
 
 
 @dataclass
@@ -55,6 +55,8 @@ def obstacle(first: PeopleStudy, second: PeopleStudy) -> str:
     """Say why two studies' per-user scores cannot be paired, or return nothing if they can."""
     if first.summary.labels != second.summary.labels:
         return "the data differ"
+    if first.summary.label_kind != second.summary.label_kind:
+        return "the kinds of label differ"
     if first.summary.metric != second.summary.metric:
         return "the metrics differ"
     if not first.tables["users"]["fold"].equals(second.tables["users"]["fold"]):

@@ -18,7 +18,7 @@ from trainables.core.request import Request
 from trainables.people.method import Member
 from trainables.people.methods import METHODS
 from trainables.people.oversampling import oversample
-from trainables.people.preprocessing import RankScaler
+from trainables.people.preprocessing.standard import StandardInputs
 from trainables.people.rows import TrainingSet
 from trainables.people.task import PeopleTask
 from trainables.search.waves import propose
@@ -57,7 +57,7 @@ def run(options: Options) -> Iterator[Row]:
 
 def _trainers(task: PeopleTask, device: str, quick: bool) -> tuple[Row, dict[str, bool], int]:
     """Also return the peer's best setting, and its best number of processes."""
-    gpu, training = device == "cuda", task.splitter.inner("fold-1", 0, RankScaler).training
+    gpu, training = device == "cuda", task.splitter.inner("fold-1", 0, StandardInputs).training
     config = propose(task.space.methods[METHOD], [], 2, "benchmark")[1] | {"smote_ratio": 1}
     needs, steps = task.worker_needs(), 40 if quick else 200
     members = task.budget.seeds * (needs.gpu_pack if gpu else needs.cpu_pack)
@@ -124,8 +124,8 @@ def _stock_study(
 
 
 def stock_fold(task: PeopleTask, inner: int) -> Fold:
-    cohort, split = task.protocol.cohort, task.splitter.inner("fold-1", inner, RankScaler)
-    users = [user for user in split.held_out if task.protocol.can_score(user)]
+    cohort, split = task.protocol.cohort, task.splitter.inner("fold-1", inner, StandardInputs)
+    users = [user for user in split.held_out if task.protocol.scorable[user]]
     rows = cohort.rows_of(np.array(users))
     owner = np.repeat(users, np.diff(cohort.starts)[users])
     tasks = [

@@ -11,7 +11,7 @@ from benchmarks.inputs import TABLE_ROLES, Options, people_task, ratings
 from benchmarks.measure import Measured, Row, command, scratch_folder
 from trainables.core.request import Request
 from trainables.people.oversampling import oversample
-from trainables.people.preprocessing import RankScaler
+from trainables.people.preprocessing.standard import StandardInputs
 from trainables.search.waves import propose
 
 DEFAULT = "metadacnn,kernel-ridge"
@@ -41,7 +41,7 @@ def _time(path: Path, methods: str) -> Iterator[tuple[str, float]]:
     task = people_task(Request(str(path), methods=methods, **TABLE_ROLES))  # type: ignore[arg-type]
     yield "read and check", time.perf_counter()
     for inner in range(task.protocol.settings.inner_folds):
-        task.splitter.inner("fold-1", inner, RankScaler).training.once(oversample)
+        task.splitter.inner("fold-1", inner, StandardInputs).training.once(oversample)
     yield "a search's splits", time.perf_counter()
     for search in task.searches()[: len(task.methods)]:
         configs = propose(task.space.methods[search.method], [], 5, "benchmark")[1:]

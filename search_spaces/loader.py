@@ -4,6 +4,7 @@ Each task has a folder here. Its `limits.yaml` gives the values that make sense 
 hyperparameters, `methods/` has a file for each other method, and the other files are spaces.
 """
 
+import difflib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,6 +27,7 @@ class MethodSpace:
     entries: dict[str, Any]
     limits: Mapping[str, Limits] = field(default_factory=dict)
     optional: Collection[str] = ()  # names that have no entry until the user gives one
+    open: bool = False  # whether it takes any other name too, as **kwargs do
 
     @property
     def names(self) -> list[str]:
@@ -122,7 +124,8 @@ def _lay_over(available: Mapping[str, MethodSpace], layer: SpaceFile) -> None:
         if ":" in method and method not in available:
             continue  # a user's method that this study does not run
         check_names([method], available, "method")
-        check_names(entries or {}, available[method].names, f"{method} hyperparameter")
+        if not available[method].open:
+            check_names(entries or {}, available[method].names, f"{method} hyperparameter")
         available[method].entries |= entries or {}
 
 
@@ -157,10 +160,14 @@ def _fix(
     known = list(dict.fromkeys(known for space in spaces.values() for known in space.names))
     if not scope:
         known += settings
-    check_names([name], known, "hyperparameter or setting")
-    for space in spaces.values():
-        if name in space.names:
-            space.entries[name] = read_value(value)
+    takers = [space for space in spaces.values() if name in space.names]
+    # An open method gets what nothing else knows, unless that looks like a setting misspelt.
+    if not takers and (scope or not difflib.get_close_matches(name, settings, cutoff=0.85)):
+        takers = [space for space in spaces.values() if space.open]
+    if not takers:
+        check_names([name], known, "hyperparameter or setting")
+    for space in takers:
+        space.entries[name] = read_value(value)
 
 
 def _parameters(method: str, space: MethodSpace) -> dict[str, Parameter]:

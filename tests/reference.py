@@ -95,7 +95,7 @@ def row_loss(method, w, x, target, user, h, critic):
         p = logits.softmax(1).detach()
         return labels + h["lambda"] * sum(
             F.cross_entropy(net(w[head], Reverse.apply(p[:, [c]] * z)), user)
-            for c, head in enumerate(["negative", "positive"])
+            for c, head in enumerate(["side-0", "side-1"])
         )
     guess = net(w["discriminator"], z)
     if method == "man-nll":

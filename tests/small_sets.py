@@ -59,7 +59,7 @@ def configs_for(name):
 
 def plain_loss(name, w, data, batch, config, critic):
     x = torch.tensor(data.rows(1)[1])
-    label, target = torch.tensor(data.label).double(), torch.tensor(data.target)
+    label, target = torch.tensor(data.support_target).double(), torch.tensor(data.target)
     if not isinstance(METHODS[name], Meta):
         used = batch.rank <= config["smote_ratio"]
         rows = (x[batch.left] + batch.share[:, None] * (x[batch.right] - x[batch.left]))[used]

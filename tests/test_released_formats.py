@@ -52,7 +52,7 @@ def stored_summary(folder):
 def test_its_models_predict_the_same(project, study, rows, support, expected):
     model = load_model(project / study)
     chunks = read_chunks(project / rows, model.columns)
-    found = next(model.predict(chunks, project / rows, support and project / support))
+    found = next(model.predict(chunks, project / rows, support and project / support))["prediction"]
     wanted = pd.read_csv(project / "expected" / expected)["prediction"]
     # The text model ran in bf16, which not every processor has.
     np.testing.assert_allclose(found, wanted, atol=0.03 if study == "text" else 1e-5)
@@ -100,7 +100,8 @@ def test_a_text_study_is_resumed_and_extended_in_its_own_run(project, monkeypatc
     assert default_path(prepare(request).identity()) == stored  # which the same command finds
     run = load_studies(uri)[1].run.info.run_id
     resumed = drive(prepare(request), project / "text", uri, 2)
-    assert rounded(resumed.summary.stored()) == rounded(before)
+    added = {"label_kind": "graded", "exported": "xlm-r"}
+    assert rounded(resumed.summary.stored()) == rounded(before) | added
     assert drive(prepare(request), project / "text", uri, 3).run_id == run
     assert len(load_studies(uri)[1].trials) == 3
 

@@ -40,6 +40,7 @@ def main() -> None:
     from trainables.core.files import replacing  # not before --help has answered
     from trainables.models import load_model
     from trainables.tables.reading import read_chunks
+    from trainables.tables.spreadsheets import safe_for_spreadsheets
 
     warnings.formatwarning = lambda message, *where, **line: f"{message}\n"
     with short_errors(), ExitStack() as stack:
@@ -48,15 +49,17 @@ def main() -> None:
             raise StudyError(f"--out {options.out} would overwrite an input")
         out: TextIO
         if options.out:
-            out = stack.enter_context(stack.enter_context(replacing(options.out)).open("w"))
+            out = stack.enter_context(
+                stack.enter_context(replacing(options.out)).open("w", encoding="utf-8", newline="")
+            )
         else:
             out = stack.enter_context(_private_output())
         model, row = load_model(options.model, options.method), 0
         notes: list[str] = []
         chunks = read_chunks(options.input, model.columns, notes)
         for predictions in model.predict(chunks, options.input, options.support):
-            out.write("" if row else "row,prediction\n")
-            out.writelines(f"{k},{value:.6g}\n" for k, value in enumerate(predictions, row))
+            table = safe_for_spreadsheets(predictions).set_axis(range(row, row + len(predictions)))
+            table.to_csv(out, header=not row, index_label="row", float_format="%.9g")
             row += len(predictions)
         for note in notes:
             print(note, file=sys.stderr)
@@ -64,7 +67,7 @@ def main() -> None:
 
 def _private_output() -> TextIO:
     """Keep standard output to ourselves. What a method prints, even from C, goes to the errors."""
-    ours = os.fdopen(os.dup(1), "w")
+    ours = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="")
     os.dup2(2, 1)
     return ours
 

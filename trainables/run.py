@@ -4,14 +4,15 @@ import shlex
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 from rich.console import Console
 
 from trainables.core.folder import default_path
+from trainables.core.model_files import Model
 from trainables.core.names import check_names
 from trainables.core.request import Request
 from trainables.core.task import Ablation, Task
@@ -19,9 +20,12 @@ from trainables.core.terminal import print_results
 from trainables.datasets.catalogue import find_dataset
 from trainables.datasets.loading import prepare
 from trainables.errors import StudyError
+from trainables.models import load_model, predict
 from trainables.search.cluster import connected
 from trainables.tracking.passwords import without_password
 from trainables.tracking.uris import database_file, resolve_uri
+
+Table: TypeAlias = pd.DataFrame | str | Path
 
 
 @dataclass(frozen=True)
@@ -31,11 +35,24 @@ class Results:
     summary: dict[str, Any]  # as in summary.json
     out: Path
     run_id: str | None  # in MLflow; None if it was out of reach at the end
+    methods: Sequence[str] = ()  # as they were asked for, so that the model may import the user's
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        return self.tables["predictions"]
+
+    @cached_property
+    def _model(self) -> Model:
+        return load_model(self.out, self.methods)
+
+    def predict(self, rows: Table, support: Table | None = None) -> pd.DataFrame:
+        """Predict new rows with the exported model, under their own index."""
+        return predict(self._model, rows, support)
 
 
-def run_study(dataset: str, *, quiet: bool = False, **options: Any) -> Results:
+def run_study(dataset: Table, *, quiet: bool = False, **options: Any) -> Results:
     """Run or resume a study. `options` are the fields of `Request`; bad input raises StudyError."""
-    request = Request(str(dataset), **options)
+    request = _request(dataset, options)
     published = find_dataset(request).published_groups
     console = Console(quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True)
     uri = resolve_uri(request.tracking_uri)
@@ -75,7 +92,19 @@ def run_study(dataset: str, *, quiet: bool = False, **options: Any) -> Results:
     console.print(f"Trials: {_how_to_browse(without_password(uri, uri), finished.page)}")
     summary = finished.summary.stored()
     scores = pd.DataFrame.from_dict(summary["methods"], orient="index")
-    return Results(scores, finished.tables, summary, out, finished.run_id)
+    tables = dict(finished.tables)
+    for name, frame in ("predictions", request.frame), ("test_predictions", request.test_frame):
+        if frame is not None and "row" in tables.get(name, ()):
+            tables[name] = tables[name].set_axis(frame.index[tables[name]["row"]])
+    return Results(scores, tables, summary, out, finished.run_id, request.methods)
+
+
+def _request(dataset: Table, options: dict[str, Any]) -> Request:
+    if isinstance(options.get("test"), pd.DataFrame):
+        options = options | {"test": "test-dataframe", "test_frame": options["test"]}
+    if not isinstance(dataset, pd.DataFrame):
+        return Request(str(dataset), **options)
+    return Request("dataframe", frame=dataset, **options)
 
 
 def asked_ablations(task: Task[Any], asked: Sequence[str]) -> list[Ablation]:

@@ -41,6 +41,7 @@ def parser() -> argparse.ArgumentParser:
         **listed,
         help="also run variants: modalities, support, support-size, adaptation, additions or all",
     )
+    add("--metric", metavar="NAME", help="to search for and report (default: by the label's kind)")
     add("--trials", type=int, metavar="N", help="in each search; a larger N extends a study")
     add("--seed", type=int, metavar="N", help="of the folds and everything else (default: 0)")
     add("--out", metavar="DIR", help="the study's folder (default: under studies/)")
@@ -70,8 +71,10 @@ def parser() -> argparse.ArgumentParser:
     add("--user", metavar="COL", help="who gave the label; without it, the study is of text alone")
     add("--text", metavar="COL,...", **listed, help="text to embed, or to fine-tune on")
     add("--order", metavar="COL", help="a number, a date or a time (default: a seeded shuffle)")
+    add("--item", metavar="COL", help="the thing rated, when several people rate the same one")
     add("--fold", metavar="COL", help="each user's outer fold (default: drawn by --seed)")
     add("--ignore", metavar="COL,...", **listed, help="columns that are no features")
+    add("--category", metavar="COL,...", **listed, help="columns whose numbers are only names")
     add("--keep", metavar="COL,...", **listed, help="columns to use as they are, past any check")
     add("--language", metavar="COL", help="in a text study, each text's language")
     return command

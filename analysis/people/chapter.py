@@ -10,7 +10,7 @@ from analysis.people import comparisons, figures, tables
 from analysis.people.captions import method_note
 from analysis.searches import search_plots
 from analysis.store import PeopleStudy
-from trainables.core.summary import INFLATED, PeopleSummary
+from trainables.core.summary import INFLATED, PeopleSummary, unscored_note
 
 
 def chapter(family: PeopleFamily, earlier: Sequence[PeopleStudy]) -> Iterator[Part]:
@@ -22,22 +22,24 @@ def chapter(family: PeopleFamily, earlier: Sequence[PeopleStudy]) -> Iterator[Pa
     yield figures.scores(study)
     yield from comparisons.between_methods(study)
     yield from comparisons.between_studies(study, earlier)
-    yield tables.by_fold(study)
+    yield from tables.by_fold(study)
     yield from tables.by_modality(family)
     yield from comparisons.ablations(family)
     yield from figures.support_size(family)
     yield tables.pooled(study)
     yield figures.balance(study)
-    yield figures.optimism(study)
+    yield from figures.optimism(study)
     yield from search_plots(study, "step", method_note(study))
     yield tables.by_user(study)
 
 
 def _about(summary: PeopleSummary) -> str:
     about = f"{summary.rows:,} rows from {summary.users} users, with {summary.features:,} inputs."
+    about += f" The label's kind is {summary.label_kind}."
     if unscored := summary.unscored_users:
-        named = ", ".join(unscored[:20])
-        about += f" Not scored, having one label in the query ({len(unscored)}): {named}."
+        about += f" {unscored_note(unscored, 20)}"
+    if summary.settings.support == "rolling":
+        about += " The baseline called last repeats each user's previous label."
     if summary.also_trained_on:
         about += f" The users of {summary.also_trained_on} were added to every training set."
     return about

@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 
 from analysis.pairing import PeopleFamily, difference, obstacle
-from analysis.people.captions import method_note, metric_of
+from analysis.people.captions import method_note, metric_of, user_metric, user_title
 from analysis.statistics import paired_tests
 from analysis.store import PeopleStudy
 from analysis.tables import Table, filled_columns
 from trainables.core.summary import with_interval
-from trainables.labels.metrics import Metric
+from trainables.labels.metric import Metric
 
 TESTS = "Paired t-tests over users, with Holm's correction for this table."
 
@@ -42,7 +42,7 @@ def between_studies(study: PeopleStudy, earlier: Sequence[PeopleStudy]) -> Itera
 
 
 def ablations(family: PeopleFamily) -> Iterator[Table | str]:
-    base, metric, rows, differences = family.base, metric_of(family.base), {}, {}
+    base, metric, rows, differences = family.base, user_metric(family.base), {}, {}
     for changed, study in family.variants:
         if changed == "modalities":
             continue  # they have a table of their own
@@ -53,7 +53,7 @@ def ablations(family: PeopleFamily) -> Iterator[Table | str]:
             rows[key] = {
                 "change": change,
                 "method": name,
-                f"held-out {metric.label}": f"{result}{mark}",
+                f"held-out {metric_of(base).label}": f"{result}{mark}",
             }
             if reason := obstacle(base, study):
                 rows[key]["difference"] = f"not paired: {reason}"
@@ -94,11 +94,11 @@ def _test_table(
     name: str, title: str, differences: Differences, study: PeopleStudy
 ) -> Iterator[Table | str]:
     if differences:
-        tests = _tests(differences, metric_of(study))
+        tests = _tests(differences, user_metric(study))
         rows = [{"first": t.first, "second": t.second} | _test_cells(t) for t in tests.itertuples()]
-        caption = f"First less second. {TESTS} {method_note(study)}"
+        caption = f"{user_title(study)}, first less second. {TESTS} {method_note(study)}"
         yield Table(name, title, caption, filled_columns(rows))
-        yield in_words(tests, metric_of(study))
+        yield in_words(tests, user_metric(study))
 
 
 def _test_cells(test: Any) -> dict[str, str]:

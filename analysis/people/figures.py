@@ -1,15 +1,19 @@
 """The figures of a per-user study."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from matplotlib import colormaps
 
 from analysis.figures import BLUE, GREEN, GREY, ORANGE, Plot, panels, plain
 from analysis.pairing import PeopleFamily
-from analysis.people.captions import method_note, metric_of
+from analysis.people.captions import method_note, metric_of, user_metric
 from analysis.store import PeopleStudy
 
 NAMED_USERS = 60
+MOST_GRADES = 11  # that get a colour each; a finer label is shown in fifths
 
 
 def scores(study: PeopleStudy) -> Plot:
@@ -17,11 +21,13 @@ def scores(study: PeopleStudy) -> Plot:
     figure, (ax,) = panels(1, 1.1 + 0.42 * len(methods))
     for row, (name, result) in enumerate(methods.items()):
         users = study.tables["users"][name].astype(float)
+        if metric != user_metric(study):
+            users = users[:0]  # they are on another scale
         jitter = np.random.default_rng(0).uniform(-0.22, 0.22, len(users))
         marks = [
             ax.scatter(users, row + jitter, 7, "#bbbbbb", linewidths=0, label="one user"),
             ax.hlines(row, *result.interval, color=BLUE, lw=2),
-            ax.scatter(result.score, row, 36, BLUE, zorder=3, label="held-out mean, 95% interval"),
+            ax.scatter(result.score, row, 36, BLUE, zorder=3, label="held-out score, 95% interval"),
         ]
         for value, label, colour, marker in (
             (result.published, "published", ORANGE, "D"),
@@ -32,7 +38,11 @@ def scores(study: PeopleStudy) -> Plot:
                     ax.scatter(value, row, 26, colour, marker=marker, zorder=4, label=label)
                 )
         if row == 0:
-            figure.legend(handles=[marks[0], *marks[2:]], loc="outside upper center", ncols=4)
+            figure.legend(
+                handles=marks[:1] + marks[2:] if len(users) else marks[2:],
+                loc="outside upper center",
+                ncols=4,
+            )
     caption = method_note(study)
     if metric.chance is not None:
         ax.axvline(metric.chance, color=GREY, lw=0.6, ls=":")
@@ -43,7 +53,9 @@ def scores(study: PeopleStudy) -> Plot:
     return Plot("scores", "Held-out scores, user by user", caption, figure)
 
 
-def optimism(study: PeopleStudy) -> Plot:
+def optimism(study: PeopleStudy) -> Iterator[Plot]:
+    if not metric_of(study).per_user:
+        return  # a fold's pooled score is not stored
     figure, (ax,) = panels(1, 3.2)
     users = study.tables["users"]
     for k, (name, trials) in enumerate(study.trials.groupby("method")):
@@ -59,27 +71,44 @@ def optimism(study: PeopleStudy) -> Plot:
         "gave. A fold with easy test users has hard training users, which tilts the cloud. "
         f"{method_note(study)}"
     )
-    return Plot("optimism", "The best inner score against the held-out one", caption, figure)
+    yield Plot("optimism", "The best inner score against the held-out one", caption, figure)
 
 
 def balance(study: PeopleStudy) -> Plot:
-    users = study.tables["users"]
-    users = users.iloc[np.argsort(users["positives"] / users["rows"])]
+    counts, colours = _label_counts(study)
+    lean = (counts * np.arange(counts.shape[1])).sum(axis=1) / counts.sum(axis=1)
+    counts = counts.loc[lean.sort_values(kind="stable").index]
     figure, (ax,) = panels(1)
-    edges = np.arange(len(users) + 1) - 0.5
-    ax.stairs(users["rows"], edges, fill=True, color=ORANGE, label="negative")
-    ax.stairs(users["positives"], edges, fill=True, color=BLUE, label="positive")
-    if len(users) <= NAMED_USERS:
-        ax.vlines(edges, 0, users["rows"].max(), color="white", lw=2)
+    edges, tops = np.arange(len(counts) + 1) - 0.5, counts.iloc[:, ::-1].cumsum(axis=1)
+    for name, colour in zip(counts, colours, strict=True):
+        ax.stairs(tops[name], edges, fill=True, color=colour, label=plain(str(name)[:25]))
+    if len(counts) <= NAMED_USERS:
+        ax.vlines(edges, 0, tops.max().max(), color="white", lw=2)
         ax.set_xticks(
-            range(len(users)), [plain(u[:20]) for u in users["user"]], rotation=90, size=7
+            range(len(counts)), [plain(u[:20]) for u in counts.index], rotation=90, size=7
         )
     ax.set(xlabel="user", ylabel="rows", xlim=edges[[0, -1]])
-    figure.legend(loc="outside upper center", ncols=2)
-    caption = (
-        f"Every row of {study.summary.dataset_title}. Users are sorted by their share of positives."
-    )
+    figure.legend(loc="outside upper center", ncols=4 if counts.shape[1] > 7 else counts.shape[1])
+    caption = f"Every row of {study.summary.dataset_title}. Users are sorted by their labels."
     return Plot("labels", "Each user's labels", caption, figure, shows_its_studys_scores=False)
+
+
+def _label_counts(study: PeopleStudy) -> tuple[pd.DataFrame, list[Any]]:
+    """Count each user's rows with each label, and give each label a colour."""
+    rows, kind = study.tables["predictions"], study.summary.label_kind
+    label = rows["label"]
+    if kind == "binary":
+        counts = pd.crosstab(rows["user"], label.astype(bool)).reindex(columns=[False, True])
+        return counts.fillna(0).set_axis(["negative", "positive"], axis=1), [ORANGE, BLUE]
+    if kind == "classes":
+        counts = pd.crosstab(rows["user"], label)
+        palette = colormaps["tab10" if counts.shape[1] <= 10 else "tab20"]
+        return counts, [palette(k % palette.N) for k in range(counts.shape[1])]
+    grade = label if label.nunique() <= MOST_GRADES else pd.qcut(label, 5, duplicates="drop")
+    ends = label.groupby(grade).agg(["min", "max"]).to_numpy()
+    names = [f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}" for low, high in ends]
+    counts = pd.crosstab(rows["user"], grade).set_axis(names, axis=1)
+    return counts, list(colormaps["viridis"](np.linspace(0, 1, len(names))))
 
 
 def support_size(family: PeopleFamily) -> Iterator[Plot]:

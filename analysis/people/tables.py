@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from analysis.pairing import PeopleFamily
-from analysis.people.captions import method_note, metric_of
+from analysis.people.captions import method_note, metric_of, user_metric, user_title
 from analysis.store import PeopleStudy
 from analysis.tables import Table, filled_columns
 from trainables.core.summary import Score, with_interval
@@ -11,6 +11,7 @@ from trainables.labels.intervals import mean_interval
 from trainables.labels.metrics import METRICS
 
 MOST_USERS = 200  # listed one by one
+MOST_FOLDS = 10  # that get a column each
 
 
 def _score(score: Score | None) -> str | None:
@@ -22,7 +23,7 @@ def _figure(value: float | None) -> str | None:
 
 
 def results(study: PeopleStudy) -> Table:
-    metric = metric_of(study).label
+    metric, title = metric_of(study).label, study.summary.metric
     rows = [
         {
             "method": name,
@@ -37,11 +38,13 @@ def results(study: PeopleStudy) -> Table:
         for name, result in study.methods.items()
     ]
     caption = (
-        f"Mean per-user {metric} of {study.summary.scored_users} held-out users, with 95% "
+        f"{title[0].upper()}{title[1:]} of {study.summary.scored_users} held-out users, with 95% "
         "bootstrap intervals over users. Untuned is trial 0 alone, which has each method's "
         "starting values. The best inner score is what picking one trial would promise, and is no "
         "result."
     )
+    if not metric_of(study).higher_is_better:
+        caption += " Lower is better."
     if any(result.has_shared_items for result in study.methods.values()):
         caption += (
             " Users rate the same items, which a model can remember. On new items, it saw neither "
@@ -53,9 +56,11 @@ def results(study: PeopleStudy) -> Table:
 
 def pooled(study: PeopleStudy) -> Table:
     stored = next(iter(study.methods.values())).pooled
-    metrics = [metric for metric in METRICS if metric.pooled_key in stored]
+    metrics = [metric for metric in METRICS if metric.name in stored]
     rows = [
-        {"method": name} | {m.pooled_label: str(result.pooled[m.pooled_key]) for m in metrics}
+        {"method": name}
+        | {metric.label: str(result.pooled[metric.name]) for metric in metrics}
+        | {"within the 90% interval": f"{result.coverage:.1%}" if result.coverage else None}
         for name, result in study.methods.items()
     ]
     caption = "Over all query rows at once, so that a user's overall leaning counts. "
@@ -66,16 +71,20 @@ def pooled(study: PeopleStudy) -> Table:
     return Table("pooled", "Pooled scores", caption, filled_columns(rows))
 
 
-def by_fold(study: PeopleStudy) -> Table:
-    users, metric, rows = study.tables["users"], metric_of(study), []
+def by_fold(study: PeopleStudy) -> Iterator[Table]:
+    users, metric, rows = study.tables["users"], user_metric(study), []
+    if users["fold"].nunique() > MOST_FOLDS:
+        return
     for name, result in study.methods.items():
         row: dict[str, str | None] = {"method": name}
         for fold, own in users[name].astype(float).groupby(users["fold"]):
             interval = mean_interval(own, metric.bounds)
             row[str(fold)] = with_interval(own.mean(), *interval, ".2f") if own.count() else None
-        rows.append(row | {"all users": str(result), "published": _figure(result.published)})
-    caption = f"Mean per-user {metric.label}. {method_note(study)}"
-    return Table("folds", "Methods by fold", caption, filled_columns(rows))
+        everyone = users[name].astype(float)
+        row["all users"] = with_interval(everyone.mean(), *mean_interval(everyone, metric.bounds))
+        rows.append(row | {"published": _figure(result.published)})
+    caption = f"{user_title(study)}. {method_note(study)}"
+    yield Table("folds", "Methods by fold", caption, filled_columns(rows))
 
 
 def by_modality(family: PeopleFamily) -> Iterator[Table]:
@@ -89,20 +98,21 @@ def by_modality(family: PeopleFamily) -> Iterator[Table]:
             if result.trials and any(name in variant.methods for variant in variants):
                 row |= {name: str(result), f"{name}, published": _figure(result.published)}
         rows.append(row)
-    caption = f"Mean per-user {metric_of(family.base).label}. {method_note(variants[0])}"
+    caption = f"The score is {family.base.summary.metric}. {method_note(variants[0])}"
     yield Table("modalities", "Modalities", caption, filled_columns(rows))
 
 
 def by_user(study: PeopleStudy) -> Table:
-    metric = metric_of(study)
+    metric, exported = user_metric(study), study.summary.exported or list(study.methods)[-1]
     users = study.tables["users"].sort_values(
-        list(study.methods)[-1], ascending=metric.higher_is_better, na_position="first"
+        exported, ascending=metric.higher_is_better, na_position="first"
     )
     scores = {name: users[name].map(_figure, na_action="ignore") for name in study.methods}
-    cells = users[["user", "fold", "rows", "positives"]].assign(**scores)
+    about = users.filter(["user", "fold", "rows", "positives", "mean label", "classes"])
+    cells = about.round(2).assign(**scores)
     caption = (
-        f"{metric.label} on each user's query rows, worst first. With one label there, a user "
-        "has none."
+        f"Each user's {metric.label.removeprefix('pooled ')} on their query rows, worst first. A "
+        "user who could not be scored has none."
     )
     if len(cells) > MOST_USERS:
         caption += f" Only {MOST_USERS} are listed: MLflow's users.json has all."

@@ -49,7 +49,7 @@ class Users:
             for episodes in data.episodes
             for e in episodes
         ]
-        return cls(data.rows(1)[1], data.label, data.target, tasks, device)
+        return cls(data.rows(1)[1], data.support_target, data.target, tasks, device)
 
 
 def _network(*widths: int) -> nn.Sequential:
@@ -61,7 +61,7 @@ class Model(nn.Module):
     def __init__(self, inputs: int, config: Mapping[str, Any], padded: bool, bf16: bool) -> None:
         super().__init__()
         self.config, self.padded, self.bf16 = config, padded, bf16
-        self.encoder, self.classifier = _network(inputs, *ENCODER), _network(*CLASSIFIER)
+        self.encoder, self.classifier = _network(inputs, *ENCODER), _network(*CLASSIFIER, 2)
         self.projection = _network(ENCODER[-1], 32, 16)
 
     def forward(self, users: Users, chosen: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:

@@ -148,7 +148,7 @@ def test_the_real_corpora_have_the_papers_counts(real_data, name, rows, users, p
     cohort = protocol.cohort
     assert (cohort.raw.shape, cohort.layout.widths) == ((rows, 470), [384, 86])
     assert (len(cohort.own), cohort.label.sum()) == (users, positives)
-    assert [cohort.names[user] for user in cohort.own if not protocol.can_score(user)] == [unscored]
+    assert [cohort.names[user] for user in cohort.own if not protocol.scorable[user]] == [unscored]
 
 
 def test_the_extras_are_used_only_as_the_settings_say(tmp_path):

@@ -11,7 +11,7 @@ from trainables.core.request import Request
 from trainables.datasets.demo_ratings import demo_dialogues
 from trainables.datasets.hazumi import study
 from trainables.datasets.loading import prepare
-from trainables.people.preprocessing import RankScaler
+from trainables.people.preprocessing.standard import StandardInputs
 
 
 def made_up(name, users, rows, seed):
@@ -41,9 +41,9 @@ def task_with(monkeypatch):
 def test_its_users_are_in_every_training_set_and_are_never_scored(task_with, tmp_path):
     task = task_with(made_up("hazumi1911", 5, 30, 1))
     for split, own_users in (
-        (task.splitter.inner("fold-1", 0, RankScaler), 2),
-        (task.splitter.outer("fold-2", RankScaler, 0), 4),
-        (task.splitter.outer("all", RankScaler, 0), 8),
+        (task.splitter.inner("fold-1", 0, StandardInputs), 2),
+        (task.splitter.outer("fold-2", StandardInputs, 0), 4),
+        (task.splitter.outer("all", StandardInputs, 0), 8),
     ):
         assert np.bincount(split.training.rows.user).tolist() == [24] * own_users + [30] * 5
         assert set(split.held_out) <= set(range(8))

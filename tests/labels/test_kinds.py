@@ -3,17 +3,26 @@ import pytest
 import torch
 from scipy.special import logit
 
-from trainables.labels.kinds import Binary, Graded
+from trainables.labels.kinds import Binary, Classes, Graded
 
 
-@pytest.mark.parametrize("kind", [Binary(1), Graded()])
+@pytest.mark.parametrize("kind", [Binary(1), Graded(), Classes(("a", "b", "c"))])
 def test_the_written_out_gradient_is_the_losss_and_vanishes_at_the_links_value(kind):
-    scores = torch.tensor([-2.0, 0.3, 4.0], dtype=torch.float64, requires_grad=True)
-    target = torch.tensor([1.0, 0.25, 0.0], dtype=torch.float64)
-    kind.loss(scores, target).sum().backward()
-    torch.testing.assert_close(kind.loss_gradient(scores, target), scores.grad)
-    predicted = torch.from_numpy(kind.link(scores.detach().numpy()))
-    torch.testing.assert_close(kind.loss_gradient(scores, predicted), torch.zeros_like(scores))
+    logits = torch.tensor(np.random.default_rng(0).normal(size=(1, 4, kind.sides)))
+    target = torch.tensor(kind.link(np.random.default_rng(1).normal(size=(*kind.shape, 4))))
+    kind.loss(kind.from_logits(logits.requires_grad_()), target).sum().backward()
+    torch.testing.assert_close(kind.logit_gradient(logits, target), logits.grad)
+    predicted = torch.from_numpy(kind.link(kind.from_logits(logits).detach().numpy()[0]))
+    torch.testing.assert_close(kind.logit_gradient(logits, predicted), torch.zeros_like(logits))
+
+
+def test_classes_get_back_the_slope_and_the_offsets_that_they_were_drawn_with():
+    rng, kind = np.random.default_rng(0), Classes(("a", "b", "c", "never"))
+    scores = 100 + rng.normal(size=(4, 20_000))
+    drawn = 1.5 * scores[:3] + np.c_[[0, 1, -1]] + rng.gumbel(size=(3, 20_000))
+    slope, offset = kind.calibrate(scores, drawn.argmax(0))
+    assert (slope, *np.subtract(offset[1:3], offset[0])) == pytest.approx((1.5, 1, -1), abs=0.06)
+    assert 0 < kind.link(slope * scores + np.c_[list(offset)])[3].mean() < 1e-3
 
 
 def test_calibration_of_two_levels_worked_by_hand():

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from imblearn.over_sampling import SMOTE
 from small_sets import training_set
 
-from trainables.people.data.support import balanced_support, first_support
+from trainables.people.data.support import balanced_support
 from trainables.people.oversampling import EPISODE_ROWS, oversample
 from trainables.people.smote import smote
 
@@ -16,8 +16,7 @@ from trainables.people.smote import smote
 def test_balanced_support_takes_five_of_a_class_or_half_of_it(minority, shots):
     label = np.arange(40) >= 40 - minority
     expected = [*range(5), *range(40 - minority, 40 - minority + shots)]
-    assert balanced_support(label, 10).tolist() == expected
-    assert first_support(len(label), 10).tolist() == list(range(10))
+    assert balanced_support(label, 2, 10).tolist() == expected
 
 
 @given(st.integers(2, 12), st.integers(0, 99))
@@ -46,4 +45,4 @@ def test_episodes_hold_each_query_row_once_and_mix_only_their_own(users):
                 episode.real
             )
             if len(episode.synthetic):
-                assert data.is_high[np.r_[episode.real, episode.synthetic]].mean() == 0.5
+                assert data.side[np.r_[episode.real, episode.synthetic]].mean() == 0.5

@@ -14,12 +14,12 @@ from processes import fetch, free_port, serving
 from safetensors.numpy import load_file
 from studies import QUICK, demo_corpus, findings
 
+from trainables import models
 from trainables.core.request import Request
 from trainables.datasets.loading import prepare
 from trainables.errors import StudyError, StudyWarning
 from trainables.models import load_model
-from trainables.people.preprocessing import RankScaler
-from trainables.tables.reading import read_chunks
+from trainables.people.preprocessing.standard import StandardInputs
 
 CORPUS = demo_corpus(12, 36, widths={"audio": 12})
 TABLE = CORPUS.inputs.round(3).assign(
@@ -46,15 +46,13 @@ def predict(folder, table, support=None):
     table.to_csv(folder / "in.csv", index=False)
     if support is not None:
         support.to_csv(folder / "support.csv", index=False)
-    model, shots = load_model(folder), None if support is None else folder / "support.csv"
-    return next(
-        model.predict(read_chunks(folder / "in.csv", model.columns), folder / "in.csv", shots)
-    )
+    shots = None if support is None else folder / "support.csv"
+    return models.predict(load_model(folder), folder / "in.csv", shots)["prediction"].to_numpy()
 
 
 def test_the_default_model_holds_no_training_row_and_predicts_what_was_scored(default):
     folder, task, found = default
-    rows = task.splitter.outer("all", RankScaler, 0).training.rows.x
+    rows = task.splitter.outer("all", StandardInputs, 0).training.rows.x
     arrays = load_file(folder / "model" / "weights.safetensors")
     assert "kernel-ridge/state/0/centres" in arrays
     for name, array in arrays.items():
@@ -66,7 +64,7 @@ def test_the_default_model_holds_no_training_row_and_predicts_what_was_scored(de
     shuffled = NEW.sample(frac=1, random_state=0)  # and its times are tied in pairs
     predicted = predict(folder, shuffled, NEW.groupby("person").head(10))
     scored = found.tables["test_predictions"]["ensemble"]
-    np.testing.assert_allclose(np.sort(predicted), np.sort(scored), atol=1e-5)
+    np.testing.assert_allclose(predicted, scored[shuffled.index], atol=1e-5)
 
 
 def test_with_no_person_a_rows_answer_ignores_its_neighbours(default):

@@ -9,7 +9,7 @@ from studies import findings, small_task, with_corpus
 from trainables.core.space import Parameter
 from trainables.core.trials import Search
 from trainables.datasets.demo_ratings import demo_dialogues
-from trainables.people.preprocessing import RankScaler
+from trainables.people.preprocessing.standard import StandardInputs
 from trainables.search.waves import propose
 
 BOTH = ("metadacnn", "kernel-ridge")
@@ -128,7 +128,9 @@ def test_an_absurd_value_does_not_flatten_its_column():
     data = demo_dialogues(10, 36)
     data.corpus.inputs.iloc[3, 0] = 1e16
     column = (
-        small_task(data, space="paper").splitter.outer("all", RankScaler, 0).training.rows.x[:, 0]
+        small_task(data, space="paper")
+        .splitter.outer("all", StandardInputs, 0)
+        .training.rows.x[:, 0]
     )
     assert np.corrcoef(np.delete(column, 3), data.corpus.inputs.iloc[:, 0].drop(3))[0, 1] > 0.9
 

@@ -205,7 +205,7 @@ def test_an_honest_table_with_a_strong_signal_is_left_as_it_is(tmp_path):
     notes = task_of(table.sort_values("steps"), tmp_path).provenance.notes
     assert [note.split()[0] for note in notes[:2]] == ["A", "Features:"]
     assert [note.split(maxsplit=1)[1] for note in notes[2:]] == [
-        "missing cells take their column's median."
+        "missing cells take their column's median, and are flagged."
     ]
 
 

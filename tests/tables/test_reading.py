@@ -98,7 +98,8 @@ def test_a_file_as_people_save_it_gives_the_clean_result(tmp_path, form):
     assert corpus.user.tolist() == table["person id"].tolist()
     assert corpus.label.tolist() == (table["liked"] == 1).tolist()
     pd.testing.assert_frame_equal(
-        corpus.inputs.reset_index(drop=True), table[["pitch", "pace", "note"]]
+        corpus.inputs.drop(columns="time", errors="ignore").reset_index(drop=True),
+        table[["pitch", "pace", "note"]],
     )
 
 
@@ -118,7 +119,7 @@ def changed(column, value, row=4):
         ),
         (changed("pitch", "1,234"), {}, "row 5 .* may mark decimals or thousands"),
         (changed("liked", None), {}, "row 5 after the header, column liked is empty"),
-        (changed("liked", 3), {}, "has 3 values, from 0 to 3. .* --set threshold=N"),
+        (changed("liked", 3), {}, "row 5 .* is '3': nearly every other label is 1 or 0"),
         (changed("person id", ""), {}, "row 5 after the header, column person_id is empty"),
         (changed("time", "01/02/2024"), {}, "row 5 .* order takes numbers, dates"),
         (
@@ -131,10 +132,14 @@ def changed(column, value, row=4):
         (changed("pace", "12%"), {}, "others in its column have a percent sign"),
         (changed("liked", 99), {}, r"runs from 0 to 1, but is 99 in 1 of its rows \(5\)"),
         (changed("person id", "A b").replace("008", "a  B"), {}, "users A b and a  B"),
-        (clean_table().assign(liked=lambda t: t["note"]), {}, "has 3 different words"),
+        (
+            clean_table().assign(liked=lambda t: t["note"]),
+            {},
+            "column liked is 'NA': the labels are",
+        ),
         (clean_table(), {"overrides": {"emphasis": "{numerc: 2}"}}, "Did you mean numeric"),
         (
-            clean_table().assign(pitch=lambda t: t.index // 24, pace=None),
+            clean_table().assign(pitch=lambda t: t.index // 24, pace=None, note=None),
             {},
             "every feature is constant within each user",
         ),
@@ -175,9 +180,9 @@ def test_what_was_understood_is_said_and_the_space_fits_the_table(tmp_path):
     task = prepare(request(tmp_path / "t.csv", order=None, ignore="time", fold="room"))
     said = "\n".join(task.notes)
     for fact in (
-        f"192 rows, 8 users, {table['liked'].sum()} positive",
+        f"192 rows, 8 users, a binary label, {table['liked'].sum()} positive",
         "Features: pitch, pace.",
-        "Left out (not numeric; --text would embed it): note.",
+        "Categories, with how many values users share: note (4).",
         "Left out (constant or empty): site, extra.",
         "Left out (--ignore): time.",
         f"{table['pace'].isna().sum()} missing cells",
@@ -271,7 +276,7 @@ def test_late_yeses_categories_and_a_long_cell_are_read(tmp_path):
     table.to_csv(tmp_path / "t.csv", index=False)
     corpus, _ = load_table(request(tmp_path / "t.csv"), "t", Settings())
     assert corpus.inputs["flag"].tolist()[119:122] == pytest.approx([np.nan, 1, 0], nan_ok=True)
-    assert "Left out (not numeric; --text would embed it): note, sex, mood." in corpus.notes
+    assert "Categories, with how many values users share: sex (2), mood (3)." in corpus.notes
 
 
 def test_the_user_may_name_the_positive_label(tmp_path):

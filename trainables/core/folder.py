@@ -22,7 +22,8 @@ from trainables.errors import StudyError
 FORMAT = 1
 MANIFEST = "study.json"
 STUDIES = Path("studies")
-OUTPUTS = ("model", "report.html", "summary.json", "optuna.journal", "report")
+OUTPUTS: tuple[str, ...] = ("model", "report.html", "summary.json", "optuna.journal", "report")
+OUTPUTS += ("predictions.csv", "test_predictions.csv")
 
 
 class Manifest(BaseModel):

@@ -32,12 +32,19 @@ class Request:
     label: str | None = None
     user: str | None = None
     order: str | None = None
+    item: str | None = None
     fold: str | None = None
     text: Sequence[str] = ()
     language: str | None = None
     ignore: Sequence[str] = ()
+    category: Sequence[str] = ()
     keep: Sequence[str] = ()
+    metric: str | None = None
     upload_rows: bool = False
+
+    # From Python, a DataFrame may stand in for the file `dataset`, and another for `test`.
+    frame: Any = field(default=None, compare=False, repr=False)
+    test_frame: Any = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.trials is not None and not 1 <= self.trials <= MOST_TRIALS:
@@ -47,7 +54,7 @@ class Request:
                 f"--gpus-per-trial must be 0, or from 0.01 to 1, not {self.gpus_per_trial:g}: "
                 "a trial runs on one card"
             )
-        for name in ("methods", "ablate", "text", "ignore", "keep"):
+        for name in ("methods", "ablate", "text", "ignore", "category", "keep"):
             value = getattr(self, name)
             if isinstance(value, str):
                 object.__setattr__(self, name, split_names(value))

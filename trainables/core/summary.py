@@ -1,6 +1,6 @@
 """A study's summary.json, as types. docs/study.md describes its keys."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -13,11 +13,11 @@ from pydantic import (
     model_validator,
 )
 
+from trainables.core.names import listed
 from trainables.core.space import Config
 from trainables.core.trials import Budget
 
 FORMAT = 1
-PER_USER = "mean per-user "  # how a per-user study's `metric` begins
 INFLATED = (
     "Every score of this study is inflated: with support=balanced, a held-out user's labels choose "
     "which of their rows are scored. Use support=first for a score that holds on new users."
@@ -26,6 +26,13 @@ INFLATED = (
 
 def with_interval(score: float, low: float, high: float, form: str = ".3f") -> str:
     return f"{score:{form}} [{low:{form}}, {high:{form}}]"
+
+
+def unscored_note(users: Sequence[str], most: int) -> str:
+    return (
+        f"Trained on but not scored, having too few rows or one label in the query "
+        f"({len(users):,}): {listed(users, most)}."
+    )
 
 
 class Record(BaseModel):
@@ -93,6 +100,7 @@ class MethodResult(Scores):
     untuned: Scores | None = None
     test: Scores | None = None
     new_items: Score | None = None
+    coverage: float | None = None  # the share of scored labels within their predictions' intervals
     groups: dict[str, LanguageGroup] = Field(default_factory=dict)
 
     @property
@@ -112,6 +120,7 @@ class PeopleSettings(ReportedSettings):
     support: str
     support_size: int
     threshold: float | None
+    positive_label: str | None = None
     modalities: list[str]
     top: int
     models: int
@@ -139,6 +148,8 @@ class Summary(Record):
     synthetic: bool
     labels: str  # a digest of who rated what
     methods: dict[str, MethodResult]
+    label_kind: str = "binary"  # format 1 has none
+    exported: str | None = None  # the key under `methods` that the model follows
 
     @property
     def is_inflated(self) -> bool:
@@ -177,6 +188,7 @@ class ExperimentResult(Record):
 
 class TextSummary(Summary):
     task: Literal["intimacy"]
+    label_kind: str = "graded"
     test_rows: int
     test: str | None  # the file's name
     languages: list[str]

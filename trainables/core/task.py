@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -52,6 +52,7 @@ class SearchResult(Generic[RefitT]):
 class Findings:
     summary: Summary
     tables: dict[str, pd.DataFrame]  # each becomes an artifact in MLflow
+    files: dict[str, pd.DataFrame] = field(default_factory=dict)  # CSV, in the study's folder
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,9 @@ DATA_OPTIONS = (
     "label",
     "user",
     "order",
+    "item",
+    "category",
+    "metric",
     "fold",
     "text",
     "ignore",
@@ -31,14 +34,14 @@ class DataSet:
 
 
 BUILT_IN = {
-    "demo": DataSet("demo_ratings"),
+    "demo": DataSet("demo_ratings", ("metric",)),
     "demo-text": DataSet("demo_texts"),
-    "hazumi1902": DataSet("hazumi.study", ("data",)),
-    "hazumi1911": DataSet("hazumi.study", ("data",)),
+    "hazumi1902": DataSet("hazumi.study", ("data", "metric")),
+    "hazumi1911": DataSet("hazumi.study", ("data", "metric")),
     "mint": DataSet("mint.study", ("data", "test"), TEST_SCORES),
 }
 OWN_RATINGS = DataSet(
-    "own_ratings", ("test", "label", "user", "order", "fold", "text", "ignore", "keep")
+    "own_ratings", tuple(o for o in DATA_OPTIONS if o not in ("data", "language"))
 )
 OWN_TEXTS = DataSet("own_texts", ("test", "label", "text", "language", "keep"))
 
@@ -48,7 +51,7 @@ def find_dataset(request: Request) -> DataSet:
     name = request.dataset.lower()
     if name in BUILT_IN:
         dataset, kind = replace(BUILT_IN[name], name=name), name
-    elif not Path(request.dataset).is_file():
+    elif request.frame is None and not Path(request.dataset).is_file():
         raise StudyError(
             f"--dataset takes {', '.join(BUILT_IN)} or a file; {request.dataset} is neither"
         )

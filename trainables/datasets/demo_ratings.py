@@ -13,7 +13,7 @@ from trainables.datasets.hazumi.extras import PRESETS, Dialogues, HazumiSettings
 from trainables.datasets.hazumi.neighbours import NEIGHBOURS
 from trainables.labels.kinds import Binary
 from trainables.people.data.corpus import Block, Columns, Corpus
-from trainables.people.setup import asked_space, build_task
+from trainables.people.setup import asked_metric, asked_space, build_task
 from trainables.people.task import PeopleTask
 
 WIDTHS = {"audio": 16, "linguistic": 24, "video": 8}
@@ -28,7 +28,8 @@ def demo_task(request: Request, dialogues: Dialogues) -> PeopleTask:
     space = asked_space(request, "demo", HazumiSettings.model_fields, PRESETS)
     lacking = {"sister": False, "system_utterance": False}
     settings = HazumiSettings.parse(space.settings).model_copy(update=lacking)
-    task = build_task(dialogues.under(settings), space, settings, request.seed)
+    corpus = dialogues.under(settings)
+    task = build_task(corpus, space, settings, request.seed, metric=asked_metric(request, corpus))
     task.diagnostic = NEIGHBOURS
     return task
 

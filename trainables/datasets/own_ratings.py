@@ -2,11 +2,15 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from trainables.core.request import Request
 from trainables.datasets.hazumi.extras import HazumiSettings, without_extras
 from trainables.people.data.table import load_table
-from trainables.people.setup import asked_space, build_task
+from trainables.people.setup import asked_metric, asked_space, build_task
 from trainables.people.task import PeopleTask
+
+FEWEST_QUERY_ROWS = 2  # that a per-user score needs
 
 
 def prepare(request: Request, name: str, has_gpu: Callable[[], bool]) -> PeopleTask:
@@ -17,4 +21,13 @@ def prepare(request: Request, name: str, has_gpu: Callable[[], bool]) -> PeopleT
     if not corpus.columns.order:
         settings = settings.model_copy(update={"history": 0.0})
         notes.append("With no --order, a seeded shuffle picks each user's support rows.")
-    return build_task(corpus, space, settings, request.seed, tested=tested, notes=notes)
+    rows = int(np.median(np.diff(corpus.first_rows(), append=len(corpus.user))))
+    if "support_size" not in space.settings and rows < settings.support_size + FEWEST_QUERY_ROWS:
+        settings = settings.model_copy(
+            update={"support_size": max(rows - FEWEST_QUERY_ROWS, 0) // 2}
+        )
+        notes.append(f"Users have few rows, so support_size is {settings.support_size}.")
+    metric = asked_metric(request, corpus)
+    return build_task(
+        corpus, space, settings, request.seed, metric=metric, tested=tested, notes=notes
+    )

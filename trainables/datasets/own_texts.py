@@ -15,4 +15,6 @@ def prepare(request: Request, name: str, has_gpu: Callable[[], bool]) -> TextTas
         raise StudyError("a text study needs --label and one --text column")
     path, test = Path(request.dataset), Path(request.test) if request.test else None
     columns = Columns(request.text[0], request.label, request.language)
-    return text_task(request, read_corpus(name, path, test, columns, request.keep), path, has_gpu)
+    frames = request.frame, request.test_frame
+    corpus = read_corpus(name, path, test, columns, request.keep, frames)
+    return text_task(request, corpus, path, has_gpu)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from trainables.core.summary import Score
-from trainables.labels.metrics import Metric, ratio
+from trainables.labels.metric import Metric, mean_of_known, ratio
 
 MEAN_RESAMPLES, ROW_RESAMPLES = 4000, 1000  # the second kind scores every row again
 
@@ -42,7 +42,7 @@ def pooled_score(
         return float(scorer(np.bincount(drawn, minlength=len(users))[user]).value[0])
 
     # A resample with no score, such as one with a single class, widens the interval at both ends.
-    drawn, (lowest, highest) = _resampled(score, [users]), metric.bounds
+    drawn, (lowest, highest) = _resampled(score, [users]), metric.bounds_for(label)
     low, _ = middle_95(np.nan_to_num(drawn, nan=lowest))
     _, high = middle_95(np.nan_to_num(drawn, nan=highest))
     return Score(score=score(users), interval=(low, high))
@@ -56,29 +56,33 @@ def score_on_new_items(
     item: np.ndarray,
     item_fold: np.ndarray,
 ) -> Score | None:
-    """Return the mean per-user score, or None if nobody can be scored.
+    """Return the score, or None if nobody can be scored.
 
-    Each fold of items had its own model, so only rows of one fold are compared with one another.
+    Each fold of items had its own model, so a user's rows are ranked within each fold alone.
     Everyone rates the same few items, so the interval resamples items as well as users.
     """
     if not len(label):
         return None
     user, item = (np.unique(values, return_inverse=True)[1] for values in (user, item))
     cells, cell = np.unique(np.c_[user, item_fold], axis=0, return_inverse=True)
-    scorer, user_of_cell = metric.scorer(predictions, label, cell), cells[:, 0]
+    scorer = metric.scorer(predictions, label, cell if metric.per_user else 0 * cell)
+    user_of_cell = cells[:, 0]
 
     def score(users: np.ndarray, items: np.ndarray) -> float:
-        value, evidence = scorer(np.bincount(items, minlength=len(items))[item])
+        weight = np.bincount(items, minlength=len(items))[item]
+        if not metric.per_user:
+            return float(scorer(weight * np.bincount(users, minlength=len(users))[user]).value[0])
+        value, evidence = scorer(weight)
         evidence = np.where(np.isnan(value), 0, evidence)
         totals = np.bincount(user_of_cell, np.nan_to_num(value) * evidence)
         per_user = ratio(totals, np.bincount(user_of_cell, evidence))[users]
-        return float(np.nanmean(per_user)) if np.isfinite(per_user).any() else np.nan
+        return float(mean_of_known(per_user))
 
     samples = [np.unique(user), np.unique(item)]
     if np.isnan(score(*samples)):
         return None
     drawn = _resampled(score, samples, batch=20)
-    interval = metric.bounds if np.isnan(drawn).all() else middle_95(drawn)
+    interval = metric.bounds_for(label) if np.isnan(drawn).all() else middle_95(drawn)
     return Score(score=score(*samples), interval=interval)
 
 

@@ -16,20 +16,35 @@ SHARED, ADAPTED = 0, 1  # a score comes in two rows: before and after adaptation
 
 
 def both_scores(fitted: Fitted, rows: Rows, support: Support) -> np.ndarray:
-    """Score one user's rows, as (members, 2, rows)."""
+    """Score one user's rows, as (members, 2, *kind.shape, rows)."""
     shared = fitted.score(rows)
-    adapted = fitted.adapt(rows, support)
-    return np.stack([shared, shared if adapted is None else adapted], axis=1)
+    scores = np.stack([shared, shared], axis=1)
+    if support.known is None:
+        used = np.full(len(rows), len(support.label))
+    else:
+        used = fitted.support_used(support.known)
+    for count in np.unique(used[used > 0]):
+        places = np.flatnonzero(used == count)
+        adapted = fitted.adapt(rows[places], support.first(count))
+        if adapted is None:
+            break
+        scores[:, ADAPTED][..., places] = adapted
+    return scores
 
 
 def vote_weights(trials: Sequence[Trial]) -> list[float]:
     """Votes are equal, so a configuration that trains to large scores does not drown the others."""
-    return [1 / len(trials) / max(float(_validation(t)[ADAPTED].std()), 1e-9) for t in trials]
+    return [1 / len(trials) / _spread(_validation(t)[ADAPTED]) for t in trials]
 
 
 def validation_scores(trials: Sequence[Trial]) -> np.ndarray:
-    """Return, as (2, rows), what a committee of these trials said of users that it had not seen."""
+    """Return, as (2, ..., rows), what these trials together said of users they had not seen."""
     return np.tensordot(vote_weights(trials), [_validation(trial) for trial in trials], 1)
+
+
+def _spread(scores: np.ndarray) -> float:
+    """Scores that never vary have no spread to even out."""
+    return float(scores.std(axis=-1).mean()) or 1.0
 
 
 def _validation(trial: Trial) -> np.ndarray:
@@ -43,7 +58,7 @@ class Committee:
     weights: list[float]
 
     def scores(self, rows: Rows, support: Support) -> np.ndarray:
-        """Score one user's rows, as (2, rows). A seed that diverged has no vote."""
+        """Score one user's rows, as (2, ..., rows). A seed that diverged has no vote."""
         votes = [np.nanmean(both_scores(voter, rows, support), 0) for voter in self.voters]
         return np.tensordot(self.weights, votes, 1)
 

@@ -6,7 +6,7 @@ from sklearn.model_selection import KFold
 from trainables.core.seeds import derive
 from trainables.errors import StudyError
 from trainables.people.data.cohort import Cohort
-from trainables.people.settings import Settings
+from trainables.people.settings import MOST_FOLDS, Settings
 
 EVERYONE = "all"  # the fold whose search sees every user: it recommends, and is never a result
 ITEM_FOLDS = 3
@@ -33,14 +33,24 @@ def outer_folds(
     """Return each fold's test users. `fixed` names each row's fold, if the data does."""
     users, kin = cohort.own, cohort.kin
     distinct = len(np.unique(kin))
+    folds = distinct if isinstance(settings.folds, str) else settings.folds
     if fixed is not None:
+        if isinstance(settings.folds, str):
+            raise StudyError(f"--fold and folds={settings.folds} both say how to deal the users.")
         dealt = _as_the_data_has_them(cohort, fixed)
-    elif distinct >= settings.folds:
-        dealt = deal(users, kin, settings.folds, derive(seed, "folds"))
+        folds = len(dealt)
+    elif folds > MOST_FOLDS:
+        raise StudyError(
+            f"folds={settings.folds} runs a search for each user, and takes up to {MOST_FOLDS} "
+            f"users. There are {distinct:,}."
+        )
+    elif isinstance(settings.folds, str):
+        dealt = [users[kin == one] for one in range(distinct)]
+    elif distinct >= folds:
+        dealt = deal(users, kin, folds, derive(seed, "folds"))
     else:
         dealt = [users]
     if distinct - max(len(np.unique(kin[held])) for held in dealt) < settings.inner_folds:
-        folds = settings.folds if fixed is None else len(dealt)
         copies = f" ({len(users) - distinct} more copy them)" if distinct < len(users) else ""
         raise StudyError(
             f"{distinct} users{copies} are too few for {folds} folds that each leave "

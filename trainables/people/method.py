@@ -10,7 +10,8 @@ import numpy as np
 from trainables.core.arrays import Arrays
 from trainables.core.identity import Version
 from trainables.labels.kinds import LabelKind
-from trainables.people.preprocessing import Preprocessor, RankScaler
+from trainables.people.preprocessing.base import Preprocessor
+from trainables.people.preprocessing.standard import StandardInputs
 from trainables.people.rows import Rows, Support, TrainingSet
 
 
@@ -27,11 +28,15 @@ class Fitted(ABC):
 
     @abstractmethod
     def score(self, rows: Rows) -> np.ndarray:
-        """Score one new user's rows, as (members, rows). Any scale will do: it is calibrated."""
+        """Score one new user's rows, as (members, *kind.shape, rows), on any scale."""
 
     def adapt(self, rows: Rows, support: Support) -> np.ndarray | None:
         """Score them after learning from that user's support, if the method can."""
         return None
+
+    def support_used(self, known: np.ndarray) -> np.ndarray:
+        """Of a support that grows, say how many of the rows `known` to each row it adapts to."""
+        return known
 
     def encode(self, rows: Rows) -> np.ndarray | None:
         """Return the first member's encoding, as (rows, width), if the method has one."""
@@ -44,10 +49,14 @@ class Fitted(ABC):
 
 class Method(ABC):
     version = Version()
-    preprocessor: type[Preprocessor] = RankScaler
+    preprocessor: type[Preprocessor] = StandardInputs
     seeded = True  # whether a member's seed matters; if not, one member stands for all its seeds
     most_rows: int | None = None  # that it can train on
     holds_rows = False  # whether what it saves has training rows, or their labels, in it
+
+    def libraries(self) -> list[str]:
+        """Name any packages that its model needs, beyond this project's own."""
+        return []
 
     @abstractmethod
     def fit(

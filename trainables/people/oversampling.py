@@ -32,9 +32,10 @@ class OversampledSet:
     right: np.ndarray
     share: np.ndarray
     rank: np.ndarray  # a row is used at this SMOTE ratio and above; 0 for a real row
-    label: np.ndarray
-    is_high: np.ndarray  # the row's class
-    target: np.ndarray
+    side: np.ndarray  # the row's class or, for a graded label, whether it is high for its user
+    sides: int
+    target: np.ndarray  # (*kind.shape, rows)
+    support_target: np.ndarray  # the same, from the label alone: all that a new user's support has
     user: np.ndarray
     episodes: list[list[Episode]]  # by user
 
@@ -47,23 +48,28 @@ class OversampledSet:
 
 def oversample(training: TrainingSet) -> OversampledSet:
     x, users, rng = training.rows.x, training.by_user(), np.random.default_rng(training.seed)
-    is_high = np.concatenate([training.kind.is_high(training.label[rows]) for rows in users])
+    kind, labels = training.kind, [training.label[rows] for rows in users]
+    side = np.concatenate([kind.side(label) for label in labels])
+    told = np.hstack([training.scale.of_support(kind.encode(label)) for label in labels])
     every_row, zeros = np.arange(len(x)), np.zeros(len(x))
     mixes = [(every_row, every_row, zeros, zeros)]  # left, right, share and rank
     episodes: list[list[Episode]] = []
     count = len(x)
     for rows in users:
-        support = rows.start + balanced_support(is_high[rows], training.support_size)
+        support = rows.start + balanced_support(side[rows], kind.sides, training.support_size)
         query = np.setdiff1d(every_row[rows], support)
         parts = -(-len(query) // EPISODE_ROWS)
         episodes.append([])
         for part in range(parts):
             real = query[part::parts]
-            mix = smote(x[real], is_high[real].astype(int), int(rng.integers(2**31)))
+            mix = smote(x[real], side[real], int(rng.integers(2**31)))
             mixes.append((real[mix.left], real[mix.right], mix.share, mix.rank))
             episodes[-1].append(Episode(support, real, count + np.arange(len(mix.rank))))
             count += len(mix.rank)
     left, right, share, rank = (np.concatenate(column) for column in zip(*mixes, strict=True))
-    target = training.target[left] + share * (training.target[right] - training.target[left])
-    label, user = training.label[left].astype(float), training.rows.user[left]
-    return OversampledSet(x, left, right, share, rank, label, is_high[left], target, user, episodes)
+    target = training.target[..., left]
+    target = target + share * (training.target[..., right] - target)
+    user = training.rows.user[left]
+    return OversampledSet(
+        x, left, right, share, rank, side[left], kind.sides, target, told[..., left], user, episodes
+    )

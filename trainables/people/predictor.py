@@ -1,6 +1,6 @@
 """Predict with the model that a per-user study exported."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -9,20 +9,18 @@ import pandas as pd
 
 from trainables.core.model_files import TRUSTED_METHODS, read_description
 from trainables.errors import StudyError
-from trainables.labels.kinds import stored_kind
-from trainables.people.blending.ensemble import UserScores
-from trainables.people.blending.personal import support_gain
+from trainables.people.blending.ensemble import Votes
+from trainables.people.blending.personal import gather_supports
+from trainables.people.committee import SHARED, Committee
 from trainables.people.data.embeddings import Embedder
 from trainables.people.data.features import raw_features
-from trainables.people.data.inputs import read_inputs
+from trainables.people.data.inputs import required_columns
 from trainables.people.methods import METHODS
-from trainables.people.rows import Rows, Support
+from trainables.people.new_rows import FileOfRows, UsersRows, by_user
+from trainables.people.preprocessing.base import Preprocessor
+from trainables.people.rows import NewUser, Rows, Support
 from trainables.people.stored_model import PeopleDescription, load
-from trainables.people.support_file import NOBODY, read_support, rows_by_user, users_of
-from trainables.tables.cells import filled
-from trainables.tables.ordering import time_order
-from trainables.tables.reading import key
-from trainables.tables.times import read_times
+from trainables.people.support_file import read_support
 
 ROWS_AT_ONCE = 4096
 
@@ -38,42 +36,53 @@ class PerUserModel:
                     f"--method or, under MLflow, in {TRUSTED_METHODS}."
                 )
         self._stored = load(folder, self._description)
-        self._kind = stored_kind(self._description.threshold)
-        self.columns = [name for block in self._description.blocks for name in block.columns]
+        self.columns = required_columns(self._description.blocks)
 
     def predict(
-        self, chunks: Iterator[pd.DataFrame], source: Path, support: Path | None = None
-    ) -> Iterator[np.ndarray]:
+        self,
+        chunks: Iterator[pd.DataFrame],
+        source: Path,
+        support: Path | pd.DataFrame | None = None,
+    ) -> Iterator[pd.DataFrame]:
         """A row with no user is scored by itself."""
-        table, description = pd.concat(chunks), self._description
-        inputs, user = read_inputs(table, description.blocks, source), users_of(table, description)
-        order, raw = self._in_time_order(table, inputs, user, source), self._features(inputs)
-        supports = self._supports(support, set(user)) if support else {}
-        no_support = raw[:0], np.zeros(0)
-        predictions = np.empty(len(table))
-        for name, places in pd.Series(order).groupby(user[order]):
-            rows, (known, label) = places.to_numpy(), supports.get(str(name), no_support)
-            predictions[rows] = self._predict_user(raw[rows], known, label, name != NOBODY)
-        yield predictions
+        description, told = self._description, None
+        new = FileOfRows.read(pd.concat(chunks), source, description, is_support=False)
+        if support is not None:
+            told = FileOfRows.read(
+                *read_support(support, description), description, is_support=True
+            )
+        users = list(by_user(new, told, description))
+        files = [new, told] if told else [new]
+        raw = np.vstack([self._features(file.inputs) for file in files])
+        votes = self._votes(users, raw, np.concatenate([file.rating for file in files]))
+        predictions = description.blend.predict(votes, description.kind)
+        columns = description.kind.columns(predictions)
+        interval = description.blend.interval(predictions, votes)
+        if interval is not None:
+            columns["low"], columns["high"] = interval
+        yield pd.DataFrame(columns, np.concatenate([user.rows for user in users])).sort_index()
 
-    def _predict_user(
-        self, raw: np.ndarray, known: np.ndarray, label: np.ndarray, in_sequence: bool
-    ) -> np.ndarray:
-        """`known` and `label` are the support. Rows that are `in_sequence` are in time order."""
-        shots, both = len(label), np.vstack([known, raw])
-        ranks = self._stored.personal_scaler.transform(both)
-        places = np.arange(len(raw)) if in_sequence else np.zeros(len(raw), int)
-        order = np.concatenate([np.arange(shots), places])
-        by_method = []
+    def _votes(self, users: Sequence[UsersRows], raw: np.ndarray, rating: np.ndarray) -> Votes:
+        def seen_through(preprocessor: Preprocessor) -> list[NewUser]:
+            x = preprocessor.transform(raw)
+            return [self._new_user(user, x, rating) for user in users]
+
+        scores, on_support = [], []
         for preprocessor, committee in self._stored.methods:
-            rows = Rows.of_new_user(preprocessor.transform(both), order=order)
-            support = Support(rows[:shots], label)
-            parts = [rows[at : at + ROWS_AT_ONCE] for at in range(0, len(rows), ROWS_AT_ONCE)]
-            by_method.append(np.hstack([committee.scores(part, support) for part in parts]))
-        on_support, on_rows = np.split(np.stack(by_method), [shots], axis=-1)
-        gain = support_gain(ranks[shots:], ranks[:shots])
-        scores = UserScores(on_rows, on_support, label, gain, in_sequence)
-        return self._description.blend.predict(scores, self._kind)
+            new_users = seen_through(preprocessor)
+            scores.append(_scores(committee, new_users))
+            unaided = [NewUser(u.support.rows, u.support.first(0)) for u in new_users]
+            has_support = any(len(user.rows) for user in unaided)
+            on_support.append(_scores(committee, unaided) if has_support else scores[-1][..., :0])
+        supports = gather_supports(seen_through(self._stored.personal_scaler))
+        alone = np.array([user.alone for user in users])[supports.user]
+        return Votes(np.stack(scores), np.stack(on_support)[:, SHARED], supports, alone)
+
+    def _new_user(self, user: UsersRows, x: np.ndarray, rating: np.ndarray) -> NewUser:
+        order = np.zeros(len(user.rows), int) if user.alone else None
+        label = self._description.kind.labels(rating[user.support])
+        support = Support(Rows.of_new_user(x[user.support]), label, user.known)
+        return NewUser(Rows.of_new_user(x[user.rows], order=order), support)
 
     @cached_property
     def _embedder(self) -> Embedder:
@@ -85,23 +94,11 @@ class PerUserModel:
         raw, _ = raw_features(inputs, blocks, lambda texts: self._embedder(texts))
         return raw
 
-    def _in_time_order(
-        self, table: pd.DataFrame, inputs: pd.DataFrame, user: np.ndarray, path: Path
-    ) -> np.ndarray:
-        """Return the rows' positions. With no order column, they are taken as they come."""
-        name, seed, named = self._description.columns.order, self._description.seed, user != NOBODY
-        if not (name and key(name) in table and named.any()):
-            return np.arange(len(table))
-        filled(table[key(name)][named], path)
-        time = read_times(table[named], key(name), path).reindex(table.index).to_numpy()
-        if seed is None:
-            return np.argsort(time, kind="stable")
-        return time_order(user, time, inputs, np.zeros(len(table)), seed)
 
-    def _supports(self, path: Path, users: set[str]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        """Return the features and the labels of each user's support."""
-        table, rating = read_support(path, self._description)
-        raw = self._features(read_inputs(table, self._description.blocks, path))
-        label = self._kind.labels(rating)
-        owners = rows_by_user(table, users, self._description, path)
-        return {user: (raw[rows], label[rows]) for user, rows in owners.items()}
+def _scores(committee: Committee, users: Sequence[NewUser]) -> np.ndarray:
+    parts = []
+    for user in users:
+        for start in range(0, len(user.rows), ROWS_AT_ONCE):
+            part = user[start : start + ROWS_AT_ONCE]
+            parts.append(committee.scores(part.rows, part.support))
+    return np.concatenate(parts, axis=-1)

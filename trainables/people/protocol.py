@@ -1,12 +1,13 @@
 """The nested protocol: who is trained on, who is held out, and what they are scored by."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from trainables.core.seeds import derive
 from trainables.labels.kinds import LabelKind
-from trainables.labels.metrics import Metric
+from trainables.labels.metric import Metric
 from trainables.people.data.cohort import Cohort
 from trainables.people.folds import EVERYONE, deal, item_folds
 from trainables.people.settings import Settings
@@ -40,12 +41,27 @@ class Protocol:
         items = self.cohort.item[self.cohort.rows_of(self.cohort.own)]
         return item_folds(items, derive(self.seed, "items"))
 
-    def can_score(self, user: int) -> bool:
-        rows = self.cohort.rows(user)
-        return self.metric.can_score(self.cohort.label[rows][self.cohort.query[rows]])
+    @cached_property
+    def scorable(self) -> np.ndarray:
+        """Say for each user whether they count in the score."""
+        cohort, metric = self.cohort, self.metric.for_one_user
+        queries = [cohort.label[rows][cohort.query[rows]] for rows in cohort.every_users_rows()]
+        return np.array([metric.can_score(q) if metric.per_user else len(q) > 0 for q in queries])
 
-    def score_user(self, user: int, predictions: np.ndarray) -> np.ndarray:
-        """Score the query among predictions of all the user's rows, along the last axis."""
-        rows = self.cohort.rows(user)
-        query = self.cohort.query[rows]
-        return self.metric.score(predictions[..., query], self.cohort.label[rows][query])
+    def query_of(self, users: np.ndarray) -> "Query":
+        cohort, rows = self.cohort, self.cohort.rows_of(users)
+        scored = cohort.query[rows]
+        return Query(scored, cohort.label[rows][scored], cohort.owners(users)[scored])
+
+
+@dataclass(frozen=True)
+class Query:
+    """A query is the rows that are scored, among all the rows of some users."""
+
+    scored: np.ndarray  # True on those rows
+    label: np.ndarray  # of the scored rows
+    user: np.ndarray  # of the scored rows, counting from 0
+
+    def score(self, metric: Metric, predictions: np.ndarray) -> float:
+        """`predictions` has all of the users' rows."""
+        return metric.overall(predictions[..., self.scored], self.label, self.user)

@@ -9,17 +9,16 @@ import numpy as np
 from trainables.core.arrays import Arrays, under_prefix, with_prefix
 from trainables.core.seeds import derive
 from trainables.core.trials import Trial
-from trainables.people.blending.personal import support_gain
 from trainables.people.committee import Committee, fit_committee
 from trainables.people.folds import EVERYONE
 from trainables.people.method import Method
-from trainables.people.preprocessing import Preprocessor, RankScaler
+from trainables.people.preprocessing.standard import StandardInputs
 from trainables.people.protocol import Protocol
 from trainables.people.selection import tuned, untuned
-from trainables.people.splits import Split, Splitter, as_held_out
+from trainables.people.splits import Split, Splitter
 
 # A refit's fields hold either one array, or several under their own names.
-SINGLE = ("tuned", "untuned", "test_gain", "training_gain", "diagnostic")
+SINGLE = ("tuned", "untuned", "diagnostic")
 GROUPED = ("committee", "preprocessor", "personal_scaler")
 
 
@@ -36,16 +35,14 @@ class Diagnostic:
 class Refit:
     """Each array holds its users end to end. A fold with no test users leaves some unset."""
 
-    tuned: np.ndarray | None = None  # (2, test rows), from the committee of the top trials
+    tuned: np.ndarray | None = None  # (2, ..., test rows), from the committee of the top trials
     untuned: np.ndarray | None = None  # the same from trial 0, unless it was chosen alone
-    test_gain: np.ndarray | None = None  # see personal.support_gain
-    training_gain: np.ndarray | None = None
     diagnostic: np.ndarray | None = None  # (columns, test rows)
+    personal_scaler: Arrays = field(default_factory=dict)  # see Splitter.personal_scaler
 
     # Only the fold of everyone has these, for the exported model.
     committee: Arrays = field(default_factory=dict)
     preprocessor: Arrays = field(default_factory=dict)
-    personal_scaler: Arrays = field(default_factory=dict)
 
     def to_arrays(self) -> Arrays:
         arrays = {name: getattr(self, name) for name in SINGLE if getattr(self, name) is not None}
@@ -73,20 +70,19 @@ class Refitter:
         seed = derive(protocol.seed, fold, "refit")
         split = Splitter(protocol).outer(fold, self.method.preprocessor, seed)
         committee = self._committee(split, tuned(self.chosen, protocol.settings.top), seed)
-        scaler = split.preprocessor  # the personal correction measures distances in ranks
-        if self.method.preprocessor is not RankScaler:
-            scaler = Splitter(protocol).outer(fold, RankScaler, seed).preprocessor
+        if isinstance(split.preprocessor, StandardInputs):
+            scaler = split.preprocessor.scaler  # which is the same, and already fitted
+        else:
+            scaler = Splitter(protocol).personal_scaler(fold)
 
-        refit = Refit(training_gain=self._gains(protocol.training_users(fold), scaler))
+        refit = Refit(personal_scaler=scaler.save())
         if fold == EVERYONE:
             refit.committee = committee.save()
             refit.preprocessor = split.preprocessor.save()
-            refit.personal_scaler = scaler.save()
         elif len(self.chosen) > 1 and untuned(self.chosen):
             refit.untuned = _scores(self._committee(split, untuned(self.chosen), seed), split)
         if split.held_out:
             refit.tuned = _scores(committee, split)
-            refit.test_gain = self._gains(protocol.folds[fold], scaler)
             if diagnostic:
                 refit.diagnostic = self._measure(diagnostic, committee, split)
         return refit
@@ -102,13 +98,6 @@ class Refitter:
         models = self.protocol.settings.models
         return fit_committee(self.method, split.training, trials, models, seed, self.device)
 
-    def _gains(self, users: np.ndarray, scaler: Preprocessor) -> np.ndarray:
-        gains = []
-        for user in users:
-            held = as_held_out(self.protocol.cohort, user, scaler)
-            gains.append(support_gain(held.rows.x, held.support.rows.x).ravel())
-        return np.concatenate(gains)
-
     def _measure(
         self, diagnostic: Diagnostic, committee: Committee, split: Split
     ) -> np.ndarray | None:
@@ -119,11 +108,10 @@ class Refitter:
                 return None
             encodings.append(encoding)
         cohort, users = self.protocol.cohort, self.protocol.folds[self.fold]
-        label = cohort.label[cohort.rows_of(users)]
-        return diagnostic.measure(np.vstack(encodings), label, cohort.owners(users))
+        side = self.protocol.kind.side(cohort.label[cohort.rows_of(users)])
+        return diagnostic.measure(np.vstack(encodings), side, cohort.owners(users))
 
 
 def _scores(committee: Committee, split: Split) -> np.ndarray:
-    return np.hstack(
-        [committee.scores(held.rows, held.support) for held in split.held_out.values()]
-    )
+    by_user = [committee.scores(held.rows, held.support) for held in split.held_out.values()]
+    return np.concatenate(by_user, axis=-1)

@@ -1,17 +1,19 @@
 """What a method is given: rows to train on, and a new user's rows and support."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 
 from trainables.labels.kinds import LabelKind
+from trainables.people.data.features import Layout
 
 T = TypeVar("T")
 
 UNKNOWN = -1  # the number of a user who was not trained on, and of an item that is not known
+FEWEST_FOR_A_LEVEL = 5  # rows. With fewer, everyone's level stands in for a user's own
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,34 @@ class Support:
 
     rows: Rows
     label: np.ndarray
+    known: np.ndarray | None = None  # if it grows: for each row to score, how many came before it
+
+    def first(self, count: int) -> "Support":
+        return Support(self.rows[:count], self.label[:count])
+
+
+@dataclass(frozen=True)
+class NewUser:
+    rows: Rows  # to score
+    support: Support
+
+    def __getitem__(self, places: slice) -> "NewUser":
+        known = None if self.support.known is None else self.support.known[places]
+        return NewUser(self.rows[places], replace(self.support, known=known))
+
+
+@dataclass(frozen=True)
+class TargetScale:
+    """A graded label is put on this scale for training. The default leaves a label as it is."""
+
+    mean: float = 0.0
+    spread: float = 1.0
+    by_user: bool = False  # whether each user's own level is taken away
+
+    def of_support(self, values: np.ndarray) -> np.ndarray:
+        """Put one user's labels on the scale of the training target."""
+        has_level = self.by_user and len(values) >= FEWEST_FOR_A_LEVEL
+        return np.asarray((values - (values.mean() if has_level else self.mean)) / self.spread)
 
 
 @dataclass(frozen=True)
@@ -52,10 +82,12 @@ class TrainingSet:
 
     rows: Rows
     label: np.ndarray
-    target: np.ndarray  # what to fit: the label, or a graded stand-in for it
+    target: np.ndarray  # (*kind.shape, rows), what to fit: see data/targets.py
     kind: LabelKind
     support_size: int  # that a new user will have
     seed: int  # for what is drawn once for every trial
+    scale: TargetScale = field(default_factory=TargetScale)
+    layout: Layout = field(default_factory=Layout)  # of the features before any preprocessing
     _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def by_user(self) -> list[slice]:

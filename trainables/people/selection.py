@@ -17,7 +17,7 @@ def at_best_checkpoint(
     checkpoints: Sequence[int], curve: np.ndarray, predictions: np.ndarray
 ) -> Outcome:
     """A trial stands for the best point of its curve, unless it diverged anywhere on it."""
-    finite = np.isfinite(predictions).all(axis=(1, 2))
+    finite = np.isfinite(predictions).reshape(len(checkpoints), -1).all(axis=1)
     points = {step: float(curve[k]) for k, step in enumerate(checkpoints) if finite[k]}
     if not finite.all():
         reason = f"diverged: scores were not finite at step {checkpoints[finite.argmin()]}"

@@ -1,14 +1,17 @@
 """What every method in a per-user study shares. docs/spaces.md explains each setting."""
 
 from contextlib import suppress
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import yaml
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator
 
 from trainables.core.settings import BaseSettings
 from trainables.core.space import Value
+from trainables.tables.labels import Wanted
 from trainables.tables.reading import key
+
+MOST_FOLDS = 300
 
 
 class Settings(BaseSettings):
@@ -16,12 +19,13 @@ class Settings(BaseSettings):
     additions: ClassVar[dict[str, Value]] = {"target": "label", "history": 0, "personal": 0}
 
     # Protocol
-    folds: int = Field(5, ge=2, le=50)
+    folds: Annotated[int, Field(ge=2, le=MOST_FOLDS)] | Literal["leave-one-out"] = 5
     inner_folds: int = Field(3, ge=2, le=20)
-    support: Literal["balanced", "first"] = "first"  # of held-out users
+    support: Literal["balanced", "first", "rolling"] = "first"  # of held-out users
     support_size: int = Field(10, ge=0, le=100)
+    label: Literal["binary", "graded", "classes"] | None = None  # None: as the labels suggest
     threshold: float | None = None  # None: the corpus's own
-    positive_label: str | None = None  # of a table's two labels
+    positive_label: str | None = None  # among a table's labels; several are parted by commas
 
     # Inputs
     modalities: tuple[str, ...] = ("all",)
@@ -47,6 +51,14 @@ class Settings(BaseSettings):
     def inflated(self) -> bool:
         """Balanced support lets a held-out user's labels choose which rows are scored."""
         return self.support == "balanced"
+
+    @property
+    def wanted_label(self) -> Wanted:
+        return Wanted(self.label, self.threshold, self.positive_label)
+
+    @property
+    def rolling(self) -> bool:
+        return self.support == "rolling"
 
     @field_validator("positive_label", mode="before")
     @classmethod

@@ -1,21 +1,24 @@
 """From a corpus and a space to a per-user task that is ready to run."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from search_spaces.loader import load_space
-from trainables.core.names import check_names, listed
+from trainables.core.names import check_names
 from trainables.core.pretrained import encoder_identity, locate
 from trainables.core.request import Request
 from trainables.core.seeds import derive
 from trainables.core.space import Space
-from trainables.core.summary import INFLATED
+from trainables.core.summary import INFLATED, unscored_note
 from trainables.errors import StudyError
-from trainables.labels.metrics import Metric
+from trainables.labels.kinds import Binary, Classes
+from trainables.labels.metric import Metric
+from trainables.labels.metrics import find_metric
 from trainables.people.data.cohort import assemble
-from trainables.people.data.corpus import Corpus
+from trainables.people.data.corpus import Block, Corpus
 from trainables.people.data.features import modalities_of
 from trainables.people.folds import outer_folds
 from trainables.people.method import Method
@@ -25,6 +28,7 @@ from trainables.people.protocol import Protocol
 from trainables.people.settings import Settings
 from trainables.people.stored_model import InputSchema
 from trainables.people.task import PeopleTask, Provenance
+from trainables.tables.reading import key
 
 FEW_QUERY_ROWS = 5
 
@@ -47,6 +51,12 @@ def asked_space(
     )
 
 
+def asked_metric(request: Request, corpus: Corpus) -> Metric | None:
+    kind = corpus.kind
+    suitable = [kind.metric, *kind.pooled_metrics, *kind.other_metrics]
+    return find_metric(request.metric, suitable, kind.name) if request.metric else None
+
+
 def build_task(
     corpus: Corpus,
     space: Space,
@@ -60,6 +70,8 @@ def build_task(
 ) -> PeopleTask:
     """The `extra` corpus joins every training set, and `tested` is scored once, at the end."""
     check_names(settings.emphasis or (), modalities_of(corpus.blocks), "key of emphasis")
+    if settings.rolling and not corpus.columns.order:
+        raise StudyError("support=rolling needs --order, to say which labels are earlier")
     methods = {name: find_method(name) for name in space.methods}
     cohort = assemble(settings, corpus, extra, tested)
     try:
@@ -80,7 +92,10 @@ def build_task(
         encoder=locate(settings.encoder),
         encoder_layer=settings.encoder_layer,
         columns=corpus.columns,
-        threshold=corpus.kind.threshold,
+        headers=_headers_in_use(corpus, cohort.layout.blocks),
+        threshold=corpus.kind.threshold if isinstance(corpus.kind, Binary) else None,
+        classes=corpus.kind.names if isinstance(corpus.kind, Classes) else (),
+        rolling=settings.rolling,
         scale=corpus.scale(),
         seed=seed,
     )
@@ -102,13 +117,20 @@ def build_task(
     )
 
 
+def _headers_in_use(corpus: Corpus, blocks: Sequence[Block]) -> dict[str, str]:
+    names = [*vars(corpus.columns).values(), *(name for block in blocks for name in block.columns)]
+    return {key(name): corpus.headers.get(key(name), name) for name in names if name}
+
+
 def _provenance(
     protocol: Protocol, corpus: Corpus, extra: Corpus | None, tested: Corpus | None
 ) -> Provenance:
     embeds = any(block.text for block in protocol.cohort.layout.blocks)
+    earlier = protocol.cohort.earlier
     digests = {
         "inputs": corpus.input_digest(),
         "folds": f"{derive([held.tolist() for held in protocol.folds.values()]):08x}",
+        "order": f"{derive(earlier.tolist()):08x}" if earlier is not None else None,
         "metric": protocol.metric.label,
         "also_trained_on": extra.name if extra else None,
         "other_data": [c.digest() + c.input_digest() for c in (extra, tested) if c],
@@ -120,10 +142,10 @@ def _provenance(
 
 def _refuse_too_few_to_score(protocol: Protocol) -> None:
     cohort = protocol.cohort
-    if len(cohort.tested) and not any(map(protocol.can_score, cohort.tested)):
+    if len(cohort.tested) and not _labels_differ(protocol, cohort.tested):
         raise StudyError("no user of the --test file has different labels among their query rows.")
-    scorable = [user for user in cohort.own if protocol.can_score(user)]
-    if not all(len(np.setdiff1d(scorable, protocol.folds[fold])) for fold in protocol.outer_folds):
+    if not all(_labels_differ(protocol, protocol.training_users(fold)) for fold in protocol.folds):
+        scorable = cohort.own[protocol.scorable[cohort.own]]
         raise StudyError(
             f"only {len(scorable)} of {len(cohort.own)} users have different labels among their "
             "query rows, which is too few to score. Check the label, its threshold and "
@@ -131,12 +153,20 @@ def _refuse_too_few_to_score(protocol: Protocol) -> None:
         )
 
 
+def _labels_differ(protocol: Protocol, users: np.ndarray) -> bool:
+    label = protocol.query_of(users).label
+    return bool(protocol.scorable[users].any() and len(np.unique(label)) > 1)
+
+
 def _refuse_constant_inputs(protocol: Protocol) -> None:
     """A per-user score compares a user's query rows, so something must tell them apart."""
     cohort = protocol.cohort
-    for user in filter(protocol.can_score, cohort.own):
+    if protocol.settings.rolling or not protocol.metric.per_user:
+        return
+    for user in cohort.own[protocol.scorable[cohort.own]]:
         raw = cohort.raw[cohort.rows(user)][cohort.query[cohort.rows(user)]]
-        if (np.fmax.reduce(raw) > np.fmin.reduce(raw)).any():  # which pass over missing cells
+        raw = np.delete(raw, cohort.layout.of_the_order(), axis=1)
+        if not np.array_equal(raw[1:], raw[:-1], equal_nan=True):
             return
     raise StudyError(
         "every feature is constant within each user, so no model could rank a user's rows, and "
@@ -156,18 +186,16 @@ def _refuse_too_many_rows(methods: Mapping[str, Method], rows: int) -> None:
 def _describe(corpus: Corpus, protocol: Protocol) -> list[str]:
     cohort, layout = protocol.cohort, protocol.cohort.layout
     title = f"{corpus.name} (synthetic data)" if corpus.synthetic else corpus.name
-    widths = ", ".join(
-        f"{width} from the text {block.columns[0]}" if block.text else f"{width} {block.modality}"
-        for block, width in zip(layout.blocks, layout.widths, strict=True)
-    )
+    widths: Counter[str] = Counter()
+    for block, width in zip(layout.blocks, layout.widths, strict=True):
+        widths[f"from the text {block.columns[0]}" if block.text else block.modality] += width
     lines = [
-        f"{title}: {len(corpus.user):,} rows, {len(cohort.own)} users, "
+        f"{title}: {len(corpus.user):,} rows, {len(cohort.own):,} users, "
         f"{corpus.kind.describe(corpus.label)}.",
-        f"{sum(layout.widths):,} inputs: {widths}.",
+        f"{widths.total():,} inputs: {', '.join(f'{n} {name}' for name, n in widths.items())}.",
     ]
-    if unscored := [cohort.names[user] for user in cohort.own if not protocol.can_score(user)]:
-        named = listed(unscored, 10)
-        lines.append(f"Not scored, having one label in the query ({len(unscored)}): {named}.")
+    if unscored := cohort.names[cohort.own[~protocol.scorable[cohort.own]]].tolist():
+        lines.append(unscored_note(unscored, 10))
     queries = [cohort.query[cohort.rows(user)].sum() for user in cohort.own]
     if np.median(queries) < FEW_QUERY_ROWS:
         lines.append(

@@ -21,10 +21,17 @@ class Mixes:
 
 
 def smote(x: np.ndarray, label: np.ndarray, seed: int) -> Mixes:
-    """Draw rows that balance the classes. A class of under two rows has nothing to mix."""
-    minority = min(np.sum(label == 0), np.sum(label == 1))
-    if minority < 2 or 2 * minority == len(label):
-        return Mixes(np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0))
+    """Draw rows that fill each class up to the largest. A lone row has nothing to mix with."""
+    counts = np.bincount(label)
+    parts = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0))]
+    for small in np.flatnonzero((counts >= 2) & (counts < counts.max())):
+        rows = np.flatnonzero((label == small) | (label == counts.argmax()))
+        mixes = _balance_two(x[rows], label[rows], counts[small], seed)
+        parts.append((rows[mixes.left], rows[mixes.right], mixes.share, mixes.rank))
+    return Mixes(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _balance_two(x: np.ndarray, label: np.ndarray, minority: int, seed: int) -> Mixes:
     # imbalanced-learn does not return its mixing weights. An identity matrix beside the features
     # records them, and adds the same 2 to every squared distance, so no neighbour changes.
     neighbours = NearestNeighbors(n_neighbors=min(NEIGHBOURS, minority - 1) + 1, algorithm="brute")

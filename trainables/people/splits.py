@@ -5,26 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from trainables.core.seeds import derive
+from trainables.people.blending.personal import Supports, gather_supports
 from trainables.people.data.cohort import Cohort
-from trainables.people.data.targets import graded_target
-from trainables.people.preprocessing import Preprocessor
+from trainables.people.data.targets import training_target
+from trainables.people.preprocessing.base import Preprocessor, RawTraining
+from trainables.people.preprocessing.scaler import RankScaler
 from trainables.people.protocol import Protocol
-from trainables.people.rows import Rows, Support, TrainingSet
+from trainables.people.rows import NewUser, Rows, Support, TargetScale, TrainingSet
 
 CACHE_BYTES = 300e6  # of inner splits, on each worker
-
-
-@dataclass(frozen=True)
-class HeldOutUser:
-    rows: Rows  # all of them, the support's too
-    support: Support
 
 
 @dataclass(frozen=True)
 class Split:
     preprocessor: Preprocessor
     training: TrainingSet
-    held_out: dict[int, HeldOutUser]
+    held_out: dict[int, NewUser]  # each with all of their rows, the support's too
 
 
 class Splitter:
@@ -55,6 +51,12 @@ class Splitter:
         users = protocol.training_users(fold)
         return self._split(users, protocol.folds[fold], preprocessing, seed, left_out)
 
+    def personal_scaler(self, fold: str) -> RankScaler:
+        """Return the scale on which a user's rows count as alike."""
+        protocol = self._protocol
+        seed = derive(protocol.seed, fold, "refit")
+        return RankScaler.fit(self._training(protocol.training_users(fold), seed)[1])
+
     def _split(
         self,
         users: np.ndarray,
@@ -63,33 +65,53 @@ class Splitter:
         seed: int,
         left_out: np.ndarray | None = None,
     ) -> Split:
-        """The extra users join `users` on the training side."""
-        cohort, settings, kind = self._protocol.cohort, self._protocol.settings, self._protocol.kind
-        users = np.concatenate([users, cohort.extra])
-        rows, owner = cohort.rows_of(users), cohort.owners(users)
-        order = rows - cohort.starts[users][owner]
-        if left_out is not None:
-            kept = ~np.isin(rows, left_out)
-            rows, order = rows[kept], order[kept]
-            owner = np.unique(owner[kept], return_inverse=True)[1]  # a user may have no row left
-        raw, target = cohort.raw[rows], cohort.target[rows]
-        if cohort.target_is_graded:
-            target = graded_target(target, owner, kind)
-        preprocessor = preprocessing.fit(raw, cohort.layout, settings, seed)
+        protocol, cohort = self._protocol, self._protocol.cohort
+        rows, raw, scale = self._training(users, seed, left_out)
+        preprocessor, x = preprocessing.fit_transform(raw)
         training = TrainingSet(
-            Rows(preprocessor.transform(raw), owner, cohort.item[rows], order),
+            Rows(x, raw.user, cohort.item[rows], cohort.place[rows]),
             cohort.label[rows],
-            target,
-            kind,
-            settings.support_size,
+            raw.target,
+            protocol.kind,
+            protocol.settings.support_size,
             seed,
+            scale,
+            cohort.layout,
         )
-        held_out = {user: as_held_out(cohort, user, preprocessor) for user in held}
+        held_out = dict(zip(held, as_new_users(cohort, held, preprocessor), strict=True))
         return Split(preprocessor, training, held_out)
 
+    def _training(
+        self, users: np.ndarray, seed: int, left_out: np.ndarray | None = None
+    ) -> tuple[np.ndarray, RawTraining, TargetScale]:
+        """The extra users join `users`. The first result is their rows' places in the cohort."""
+        protocol, cohort = self._protocol, self._protocol.cohort
+        users = np.concatenate([users, cohort.extra])
+        rows, owner = cohort.rows_of(users), cohort.owners(users)
+        if left_out is not None:
+            kept = ~np.isin(rows, left_out)
+            rows = rows[kept]
+            owner = np.unique(owner[kept], return_inverse=True)[1]  # a user may have no row left
+        target, scale = training_target(
+            cohort.target[rows], cohort.label[rows], owner, protocol.kind, cohort.target_by_user
+        )
+        raw = RawTraining(cohort.raw[rows], owner, target, cohort.layout, protocol.settings, seed)
+        return rows, raw, scale
 
-def as_held_out(cohort: Cohort, user: int, preprocessor: Preprocessor) -> HeldOutUser:
-    """Of the user's labels, a method is given the support's alone."""
-    own, support = cohort.rows(user), cohort.support(user)
-    rows = Rows.of_new_user(preprocessor.transform(cohort.raw[own].copy()), cohort.item[own])
-    return HeldOutUser(rows, Support(rows[support], cohort.label[own][support]))
+
+def as_new_users(cohort: Cohort, users: np.ndarray, preprocessor: Preprocessor) -> list[NewUser]:
+    """Of each user's labels, a method is given the support's alone."""
+    if not len(users):
+        return []
+    x = preprocessor.transform(cohort.raw[cohort.rows_of(users)])
+    new_users = []
+    for user, own_x in zip(users, np.split(x, cohort.sizes(users).cumsum()[:-1]), strict=True):
+        own = cohort.rows(user)
+        rows, given = Rows.of_new_user(own_x, cohort.item[own]), cohort.given[own]
+        known = None if cohort.earlier is None else cohort.earlier[own]
+        new_users.append(NewUser(rows, Support(rows[given], cohort.label[own][given], known)))
+    return new_users
+
+
+def supports_of(cohort: Cohort, users: np.ndarray, scaler: RankScaler) -> Supports:
+    return gather_supports(as_new_users(cohort, users, scaler))

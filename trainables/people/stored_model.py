@@ -1,21 +1,27 @@
 """How a per-user model lies on disk: each method's preprocessor and committee, and their blend."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from pydantic import BaseModel
 
 from trainables.core.arrays import Arrays, under_prefix, with_prefix
 from trainables.core.model_files import Description, read_arrays, write_model
-from trainables.labels.kinds import stored_kind
+from trainables.core.signature import Signature
+from trainables.labels.kinds import Binary, Classes, ClassName, Graded, LabelKind
 from trainables.people.blending.ensemble import Blend
 from trainables.people.committee import Committee
 from trainables.people.data.corpus import Block, Columns
+from trainables.people.data.inputs import required_columns
+from trainables.people.method import Method
 from trainables.people.methods import find_method
-from trainables.people.preprocessing import Preprocessor, RankScaler
+from trainables.people.preprocessing.base import Preprocessor
+from trainables.people.preprocessing.scaler import RankScaler
 from trainables.people.refit import Refit
 from trainables.tables.labels import Scale
+from trainables.tables.reading import key
 
 PERSONAL = "personal/scaler"
 
@@ -27,14 +33,51 @@ class InputSchema(BaseModel):
     encoder: str
     encoder_layer: int | None
     columns: Columns
-    threshold: float | None
+    headers: dict[str, str] = {}  # how the table spelt those columns
+    threshold: float | None  # of a binary label
+    classes: Sequence[ClassName] = ()
+    rolling: bool = False  # whether a row is predicted from its user's earlier labels
     scale: Scale | None = None  # format 1 did not record it
     seed: int | None = None  # orders tied rows; format 1 kept the file's order
+
+    @property
+    def kind(self) -> LabelKind:
+        if self.classes:
+            return Classes(tuple(self.classes))
+        return Graded() if self.threshold is None else Binary(self.threshold)
+
+    @property
+    def words(self) -> Sequence[str]:
+        return self.scale.words if self.scale else ()
+
+    @property
+    def day_first(self) -> bool | None:
+        """Say whether the order column's dates had the day first, if that is known."""
+        order = (key(self.columns.order or ""),)
+        return next(
+            (b.dates.day_first for b in self.blocks if b.dates and b.columns == order), None
+        )
 
 
 class PeopleDescription(InputSchema, Description):
     methods: list[str]
     blend: Blend
+
+    def signature(self) -> Signature:
+        label = self.columns.label if self.rolling else None
+        roles = [name for name in (self.columns.user, self.columns.order, label) if name]
+        optional = [*roles, *(block.columns[0] for block in self.blocks if block.optional)]
+        outputs = {}
+        if isinstance(self.kind, Graded):
+            outputs = dict.fromkeys(("prediction", "low", "high"), "double")
+        elif isinstance(self.kind, Classes):
+            types = {"i": "long", "f": "double", "U": "string"}
+            example = self.kind.columns(np.zeros((self.kind.sides, 1)))
+            outputs = {name: types[values.dtype.kind] for name, values in example.items()}
+        return Signature(self._spelt(required_columns(self.blocks)), self._spelt(optional), outputs)
+
+    def _spelt(self, names: Sequence[str]) -> list[str]:
+        return [self.headers.get(key(name), name) for name in names]
 
 
 @dataclass(frozen=True)
@@ -47,18 +90,18 @@ def export(
     folder: Path,
     schema: InputSchema,
     blend: Blend,
+    methods: Mapping[str, Method],
     refits: Mapping[str, Refit],
     *,
     dataset: str,
     synthetic: bool,
-    holds_rows: bool,
 ) -> None:
     """`refits` has each method's refit on everyone."""
     description = PeopleDescription(
         task="sentiment",
         dataset=dataset,
         synthetic=synthetic,
-        holds_rows=holds_rows,
+        holds_rows=any(method.holds_rows for method in methods.values()),
         methods=list(refits),
         blend=blend,
         **dict(schema),
@@ -68,11 +111,12 @@ def export(
         arrays |= with_prefix(method, refit.committee)
         arrays |= with_prefix(f"{method}/scaler", refit.preprocessor)
         arrays |= with_prefix(PERSONAL, refit.personal_scaler)  # every method's is the same
-    write_model(folder, description, arrays)
+    libraries = [name for method in methods.values() for name in method.libraries()]
+    write_model(folder, description, arrays, libraries)
 
 
 def load(folder: Path, description: PeopleDescription) -> StoredModel:
-    arrays, kind, methods = read_arrays(folder), stored_kind(description.threshold), []
+    arrays, kind, methods = read_arrays(folder), description.kind, []
     for name in description.methods:
         method, own = find_method(name), under_prefix(name, arrays)
         preprocessor = method.preprocessor.load(under_prefix("scaler", own))

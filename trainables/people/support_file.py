@@ -8,12 +8,13 @@ import pandas as pd
 
 from trainables.core.names import listed
 from trainables.errors import StudyError, StudyWarning
+from trainables.people.data.inputs import required_columns
 from trainables.people.stored_model import InputSchema
 from trainables.tables.columns import read_users
 from trainables.tables.labels import read_ratings, refuse_other_scale
 from trainables.tables.reading import key, read_table
 
-MOST_SUPPORT = 1000  # rows of one user
+MOST_SUPPORT = 1000  # rows of one user, unless they are taken one by one, as a rolling model does
 NOBODY = ""  # the user of a row that names none
 
 
@@ -24,18 +25,23 @@ def users_of(table: pd.DataFrame, schema: InputSchema) -> np.ndarray:
     return read_users(table, column).to_numpy(object)
 
 
-def read_support(path: Path, schema: InputSchema) -> tuple[pd.DataFrame, np.ndarray]:
-    """Return the file's cells, and its ratings."""
+def read_support(support: Path | pd.DataFrame, schema: InputSchema) -> tuple[pd.DataFrame, Path]:
+    """Return its cells, and what a message calls it."""
+    path, frame = (support, None) if isinstance(support, Path) else (Path("the support"), support)
     notes: list[str] = []
-    inputs = [name for block in schema.blocks for name in block.columns]
-    table = read_table(path, [*inputs, schema.columns.label], notes)
+    table = read_table(path, [*required_columns(schema.blocks), schema.columns.label], notes, frame)
     for note in notes:
         warnings.warn(note, StudyWarning, stacklevel=1)
-    column, scale = key(schema.columns.label), schema.scale
-    rating = read_ratings(table, column, scale.words if scale else (), path)
-    if scale:
-        refuse_other_scale(table[column], rating, scale, path)
-    return table, rating.to_numpy()
+    return table, path
+
+
+def read_labels(table: pd.DataFrame, path: Path, schema: InputSchema) -> np.ndarray:
+    """Return the ratings, which must be on the study's scale."""
+    column = key(schema.columns.label)
+    rating = read_ratings(table, column, schema.words, path)
+    if schema.scale:
+        refuse_other_scale(table[column], rating, schema.scale, path)
+    return rating.to_numpy()
 
 
 def rows_by_user(
@@ -52,7 +58,7 @@ def rows_by_user(
         )
     if strangers := sorted(owners.keys() - users):
         _name_strangers(strangers, users, path)
-    if max(map(len, owners.values())) > MOST_SUPPORT:
+    if not schema.rolling and max(map(len, owners.values())) > MOST_SUPPORT:
         raise StudyError(f"{path} has over {MOST_SUPPORT:,} rows of one user, which is the limit")
     return owners
 

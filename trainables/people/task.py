@@ -8,7 +8,7 @@ from typing import Any
 from trainables.core.arrays import Arrays
 from trainables.core.identity import PROTOCOL, Identity, Version
 from trainables.core.space import Space
-from trainables.core.summary import FORMAT, PER_USER, PeopleSettings, PeopleSummary, as_changes
+from trainables.core.summary import FORMAT, PeopleSettings, PeopleSummary, as_changes
 from trainables.core.task import Ablation, Costs, Findings, Task, WorkerNeeds
 from trainables.core.trials import Budget, Curve, Outcome, Search, Trial
 from trainables.people.ablations import ablation_groups
@@ -17,15 +17,16 @@ from trainables.people.method import Method
 from trainables.people.neural.network import ENCODER
 from trainables.people.protocol import Protocol
 from trainables.people.refit import Diagnostic, Refit, Refitter
+from trainables.people.scoring import tables
 from trainables.people.scoring.findings import Scorecard
-from trainables.people.scoring.held_out import Recipe, Results
+from trainables.people.scoring.held_out import Results
 from trainables.people.selection import to_refit
 from trainables.people.splits import Splitter
 from trainables.people.stored_model import InputSchema, export
 from trainables.people.validation import Validator
 
 VERSION = Version(
-    2,
+    3,
     "held-out users' support no longer depends on their labels, kernel-ridge keeps no training "
     "rows, and training and calibration changed with them",
 )
@@ -126,27 +127,30 @@ class PeopleTask(Task[Refit]):
         return Refit.from_arrays(arrays)
 
     def conclude(self, results: Results, model: Path) -> Findings:
-        scorecard = Scorecard(self.protocol, results)
-        for name in self.methods:
-            searched = self.budget.trials > 1 and self.space.is_searched(name)
-            scorecard.add_method(name, searched, self.published.get(name))
-        if len(self.methods) > 1:
-            scorecard.add_ensemble(list(self.methods))
-        exported = Recipe(self.protocol, results, list(self.methods))
+        protocol, cohort = self.protocol, self.protocol.cohort
+        searched = [m for m in self.methods if self.budget.trials > 1 and self.space.is_searched(m)]
+        scorecard = Scorecard(protocol, results, list(self.methods), searched)
         export(
             model,
             self.schema,
-            exported.blend(EVERYONE),
+            scorecard.predictions[scorecard.exported].blends[EVERYONE],
+            self.methods,
             {name: results[Search(name, EVERYONE)].refits[0] for name in self.methods},
             dataset=self.dataset,
             synthetic=self.synthetic,
-            holds_rows=any(method.holds_rows for method in self.methods.values()),
         )
-        return Findings(self._summary(scorecard), scorecard.tables(self.diagnostic))
+        by_row = {"predictions": tables.by_row(protocol, scorecard, cohort.own)}
+        if len(cohort.tested):
+            by_row["test_predictions"] = tables.by_row(protocol, scorecard, cohort.tested)
+        every_table = {"users": tables.by_user(protocol, scorecard), **by_row}
+        if self.diagnostic:
+            every_table[self.diagnostic.table] = tables.measured(protocol, results, self.diagnostic)
+        files = {f"{name}.csv": tables.as_file(table) for name, table in by_row.items()}
+        return Findings(self._summary(scorecard), every_table, files)
 
     def _summary(self, scorecard: Scorecard) -> PeopleSummary:
         protocol, cohort = self.protocol, self.protocol.cohort
-        unscored = [str(cohort.names[user]) for user in cohort.own if not protocol.can_score(user)]
+        unscored = cohort.names[cohort.own[~protocol.scorable[cohort.own]]].tolist()
         return PeopleSummary(
             format=FORMAT,
             task="sentiment",
@@ -155,7 +159,7 @@ class PeopleTask(Task[Refit]):
             changes=as_changes(self.space.overrides),
             seed=self.seed,
             budget=self.budget,
-            metric=PER_USER + protocol.metric.label,
+            metric=protocol.metric.title,
             rows=int(cohort.sizes(cohort.own).sum()),
             users=len(cohort.own),
             scored_users=len(cohort.own) - len(unscored),
@@ -167,5 +171,7 @@ class PeopleTask(Task[Refit]):
             also_trained_on=self.provenance.also_trained_on,
             labels=self.provenance.labels,
             settings=PeopleSettings(**protocol.settings.model_dump()),
-            methods=scorecard.methods,
+            methods=scorecard.method_results(self.published),
+            label_kind=protocol.kind.name,
+            exported=scorecard.exported,
         )

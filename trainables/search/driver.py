@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from rich.console import Console
 
-from trainables.core.files import write_json
+from trainables.core.files import replacing, write_json
 from trainables.core.folder import Folder, locked, open_folder
 from trainables.core.model_files import Description, read_description
 from trainables.core.names import counted
@@ -43,6 +43,9 @@ def drive(task: Task[Any], request: Request, out: Path, uri: str, console: Conso
         with console.status("Scoring, and saving the model") as status:
             findings = task.conclude(schedule.results(), out / "model")
             write_json(out / "summary.json", findings.summary.stored())
+            for name, table in findings.files.items():
+                with replacing(out / name) as partial:
+                    table.to_csv(partial, index=False)
             status.update("Waiting for MLflow to record the rest")
             holds_rows = read_description(out / "model", Description).holds_rows
             with_model = may_send_rows or not holds_rows

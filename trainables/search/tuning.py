@@ -5,6 +5,8 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -36,8 +38,10 @@ class Parcel:
 
 
 class Worker(tune.Trainable):
-    def setup(self, config: dict[str, Any], task: Task[Any], allocation: Allocation) -> None:  # type: ignore[override]
-        self.task, self.device = task, "cpu"
+    def setup(  # type: ignore[override]
+        self, config: dict[str, Any], task: Task[Any], allocation: Allocation, home: str
+    ) -> None:
+        self.task, self.device, self.home = task, "cpu", home
         torch.set_num_threads(allocation.cpus)
         if allocation.gpus and torch.cuda.is_available():
             self.device = "cuda"
@@ -45,6 +49,9 @@ class Worker(tune.Trainable):
             torch.cuda.set_per_process_memory_fraction(float(allocation.gpus))
 
     def step(self) -> dict[str, Any]:
+        # Tune moves to a folder of its own, where a method's relative paths would lead nowhere.
+        with suppress(OSError):  # another machine may have no such folder
+            os.chdir(self.home)
         try:
             result = self.config["job"].take().run(self.task, self.device)
         except Exception as error:
@@ -165,7 +172,7 @@ def run_jobs(
         TUNE_GLOBAL_CHECKPOINT_S="1e9",
         TUNE_MAX_PENDING_TRIALS_PG="100000",  # the searcher sets the limit, as workers come and go
     )
-    worker = tune.with_parameters(Worker, task=task, allocation=allocation)
+    worker = tune.with_parameters(Worker, task=task, allocation=allocation, home=str(Path.cwd()))
     searcher = JobSearcher(schedule, allocation, patience, on_turn)
     with tempfile.TemporaryDirectory() as scratch:
         tune.Tuner(

@@ -39,6 +39,17 @@ def identifiers(
             yield str(name)
 
 
+def is_counter_in_words(
+    cells: pd.Series, user: pd.Series, time: pd.Series | None, rating: pd.Series
+) -> bool:
+    """Say whether a category such as q1, q2, ... numbers each user's rows once sorted by label."""
+    number = cells.str.extract(r"^[^0-9]*([0-9]{1,9})$")[0].astype(float)
+    if number.isna().any() or not _counts(number, user) or _follows(number, time, user):
+        return False
+    along = number.sort_values().index
+    return _comes_in_runs(rating[along], user[along])
+
+
 def _is_counter(column: pd.Series, user: pd.Series, rating: pd.Series) -> bool:
     """Say if it shows two signs of numbering each user's rows. A dose from 1 to 20 shows one."""
     counts, rises = _counts(column, user), (column.groupby(user).diff().dropna() > 0).all()

@@ -8,7 +8,7 @@ import pandas as pd
 
 from trainables.core.names import listed
 from trainables.errors import StudyError
-from trainables.tables.cells import as_numbers
+from trainables.tables.cells import as_numbers, refusal
 
 CODE = re.compile(r"-?(9+[6-9]|77+|88+|66+)|[89]|-[1-9]")  # as surveys write "no answer"
 FEW_VALUES = 20  # a rating scale has no more
@@ -58,6 +58,19 @@ def refuse_codes(label: pd.Series, path: Path) -> None:
             f"{' or '.join(f'{code:g}' for code in codes)} in {len(rows):,} of its rows "
             f"({listed(rows, 5)}). If that means no answer, remove those rows. If it is a real "
             f"rating, add --keep {label.name}."
+        )
+
+
+def refuse_a_slip(cells: pd.Series, rating: pd.Series, path: Path) -> None:
+    """A stray value or two should not turn a binary label into another kind."""
+    once = ~rating.duplicated(keep=False)
+    usual = cells[~once & ~rating.duplicated()]
+    if len(usual) == 2 and 0 < once.sum() <= 2 and len(cells) >= FEW_VALUES:
+        raise refusal(
+            path,
+            cells[once],
+            f"nearly every other label is {' or '.join(usual)}. If it is no slip, add "
+            "--set label=graded or --set label=classes",
         )
 
 

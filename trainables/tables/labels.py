@@ -1,4 +1,4 @@
-"""A table's label column as numbers, and which of them are positive."""
+"""A table's label column as numbers."""
 
 import re
 from collections.abc import Sequence
@@ -7,12 +7,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from trainables.core.names import split_names
 from trainables.errors import StudyError
+from trainables.tables.categories import folded, usual_spellings
 from trainables.tables.cells import as_numbers, filled, is_missing, numbers, refusal
 
 SPELLINGS = dict.fromkeys(("0", "no", "n", "false", "f", "negative", "neg"), 0.0)
 SPELLINGS |= dict.fromkeys(("1", "yes", "y", "true", "t", "positive", "pos"), 1.0)
 UNFAVOURABLE = re.compile(r"(dis|un|no|low|bad|sad|hate|down|reject|fail).*")
+MOST_CLASSES = 30
 
 
 @dataclass(frozen=True)
@@ -22,56 +25,80 @@ class Scale:
     low: float
     high: float
     two_valued: bool
-    words: Sequence[str] = ()  # the negative one and the positive one, which stand for 0 and 1
+    words: Sequence[str] = ()  # which stand for 0, 1, ...; any positive ones come last
+    classes: Sequence[float] = ()  # if the label is one of several classes, their ratings
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """These are the settings `label`, `threshold` and `positive_label`."""
+
+    kind: str | None = None
+    threshold: float | None = None
+    positive: str | None = None
+
+    def positives(self, words: Sequence[str]) -> set[str]:
+        """`positive` is one of the `words`, or several with commas between. They come folded."""
+        whole = folded(pd.Series([self.positive or ""]))[0]
+        return {whole} if whole in set(folded(pd.Series(words))) else set(split_names(whole))
 
 
 def is_yes_or_no(cells: pd.Series) -> bool:
     return bool((cells.str.lower().isin(SPELLINGS) | is_missing(cells)).all())
 
 
-def label_words(table: pd.DataFrame, column: str, positive: str | None, path: Path) -> list[str]:
-    """Return the negative word and the positive one, or none for numbers and for yes and no.
+def label_words(table: pd.DataFrame, column: str, wanted: Wanted, path: Path) -> list[str]:
+    """Return the words that the labels are, or none for numbers and for yes and no.
 
-    Unless `positive` names one, a word such as "dislike" or "low" is the negative one. Failing
-    that, it is the first in the alphabet.
+    Of two, unless the user names the positive one, a word such as "dislike" or "low" is the
+    negative one. Failing that, it is the first in the alphabet.
     """
-    cells = table[column].str.casefold()
-    words = sorted(cells[~is_missing(cells)].unique())
-    if positive is not None:
-        if len(words) != 2 or positive.casefold() not in words:
+    names = folded(table[column])
+    given = ~is_missing(names) | (names == "none")  # as in none, mild and severe
+    words = usual_spellings(table[column][given], names[given])  # under their folded names
+    is_number = as_numbers(table, path, [column])[0][column][given].notna()
+    if wanted.positive is not None:
+        positive = words.index.isin(wanted.positives(list(words)))
+        if positive.sum() != len(wanted.positives(list(words))) or positive.all():
             raise StudyError(
-                f"positive_label={positive} must be one of two labels, and {path} has "
-                f"{', '.join(words[:10])}"
+                f"positive_label={wanted.positive} must name some of the labels but not all, and "
+                f"{path} has {', '.join(words.index[:10])}"
             )
-        return sorted(words, key=lambda word: word == positive.casefold())
-    if is_yes_or_no(cells) or as_numbers(table, path, [column])[0][column].notna().any():
+        return [*words[~positive], *words[positive]]
+    has_numbers = is_number.all() if wanted.kind == "classes" else is_number.any()
+    if is_yes_or_no(names) or has_numbers or names.isin(SPELLINGS).mean() > 0.99:
         return []
-    if len(words) > 2 and cells.isin(SPELLINGS).mean() < 0.5:
+    if len(words) > MOST_CLASSES:
         raise StudyError(
             f"{path}: {column} has {len(words):,} different words ({', '.join(words[:5])}), and a "
-            "label takes two, or numbers"
+            f"label takes up to {MOST_CLASSES}, or numbers"
         )
-    if len(words) != 2 or cells.isin(SPELLINGS).mean() > 0.99:
-        return []
-    return sorted(words, key=lambda word: not UNFAVOURABLE.fullmatch(word))
+    if len(words) == 2:
+        return [
+            words[name] for name in sorted(words.index, key=lambda w: not UNFAVOURABLE.match(w))
+        ]
+    return list(words)
 
 
 def read_ratings(table: pd.DataFrame, column: str, words: Sequence[str], path: Path) -> pd.Series:
     cells = filled(table[column], path)
-    folded = cells.str.casefold()
+    names = folded(cells)
     if words:
-        wrong = cells[~folded.isin(words)]
-        if len(wrong):
-            raise refusal(path, wrong, f"the labels are {words[0]} and {words[1]}")
-        return (folded == words[1]).astype(float)
-    spelt = folded.isin(SPELLINGS)
-    digits = cells.mask(spelt, folded[spelt].map(lambda word: f"{SPELLINGS[word]:g}"))
+        place = names.map({word: k for k, word in enumerate(folded(pd.Series(words)))})
+        if place.isna().any():
+            known = f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
+            raise refusal(path, cells[place.isna()], f"the labels are {known}")
+        return place.astype(float)
+    spelt = names.isin(SPELLINGS)
+    digits = cells.mask(spelt, names[spelt].map(lambda word: f"{SPELLINGS[word]:g}"))
     return numbers(table.assign(**{column: digits}), path, [column], required=True)[column]
 
 
 def refuse_other_scale(cells: pd.Series, rating: pd.Series, scale: Scale, path: Path) -> None:
     """Labels of 1 and 2, say, would all count as positive for a model of 0 and 1."""
-    if scale.two_valued:
+    if scale.classes:
+        fits, known = rating.isin(scale.classes), ", ".join(f"{c:g}" for c in scale.classes)
+    elif scale.two_valued:
         fits, known = rating.isin([scale.low, scale.high]), f"{scale.low:g} and {scale.high:g}"
     else:
         # A study's users may never have used an end of their scale.
@@ -82,19 +109,3 @@ def refuse_other_scale(cells: pd.Series, rating: pd.Series, scale: Scale, path: 
         known = f"from {scale.low:g} to {scale.high:g}"
     if not fits.all():
         raise refusal(path, cells[~fits], f"the study's labels were {known}")
-
-
-def choose_threshold(rating: pd.Series, given: float | None, path: Path) -> float:
-    low, high = rating.min(), rating.max()
-    if low == high:
-        raise StudyError(f"{path}: every {rating.name} is the same")
-    if given is None and rating.nunique() > 2:
-        raise StudyError(
-            f"{path}: {rating.name} has {rating.nunique()} values, from {low:g} to {high:g}. "
-            "Name the lowest positive one with --set threshold=N."
-        )
-    if given is not None and not low < given <= high:
-        raise StudyError(
-            f"threshold={given:g} leaves one class: {rating.name} runs from {low:g} to {high:g}"
-        )
-    return float(high if given is None else given)

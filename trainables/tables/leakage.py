@@ -10,11 +10,15 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from trainables.core.names import listed
 from trainables.errors import StudyError
+from trainables.labels.kinds import LabelKind
 from trainables.labels.metrics import AUC
+from trainables.tables.categories import NO_VALUE
 from trainables.tables.cells import is_missing
 from trainables.tables.label_checks import codes_among
+from trainables.tables.label_cuts import Cut, label_cuts
 
 NEARLY_PERFECT, STRONG = 0.98, 0.9  # AUC, to stop at and to mention
+PERFECT = 0.999  # on one cut of several
 FEW_TEXTS = 20  # a text column with no more distinct values is checked as a code
 CELLS_AT_ONCE = 4_000_000
 IMPLAUSIBLE = -20.0  # the logarithm of a chance: about one in a billion
@@ -27,10 +31,18 @@ class _Labels:
     users: list[np.ndarray]  # the rows of each user who has both labels
     rate: np.ndarray  # for each row, its user's share of positives
     distinct: np.ndarray  # one row of each item
+    sides: dict[bool, str]  # see Cut
+
+    @classmethod
+    def of(cls, cut: Cut, user: np.ndarray, distinct: np.ndarray) -> "_Labels":
+        by_user = pd.Series(cut.label).groupby(user)
+        users = [rows for rows in by_user.indices.values() if 0 < cut.label[rows].mean() < 1]
+        return cls(cut.label, users, by_user.transform("mean").to_numpy(), distinct, cut.sides)
 
 
 def refuse_leakage(
     inputs: pd.DataFrame,
+    kind: LabelKind,
     label: np.ndarray,
     user: np.ndarray,
     item: np.ndarray | None,
@@ -39,32 +51,31 @@ def refuse_leakage(
 ) -> list[str]:
     """Return notes on the columns that are only very strong, or that the user chose to `keep`.
 
-    `label` is true on the higher side, and the rows are sorted by the column named `order`.
+    The rows are sorted by the column named `order`. A column is tried on each cut of the label.
     """
-    by_user = pd.Series(label).groupby(user)
-    labels = _Labels(
-        label,
-        [rows for rows in by_user.indices.values() if 0 < label[rows].mean() < 1],
-        by_user.transform("mean").to_numpy(),
-        np.arange(len(label)) if item is None else np.unique(item, return_index=True)[1],
-    )
+    distinct = np.arange(len(label)) if item is None else np.unique(item, return_index=True)[1]
+    cuts = [_Labels.of(cut, user, distinct) for cut in label_cuts(kind, label)]
     if order and order not in keep:
-        position = by_user.cumcount().to_numpy(float)[None]
-        strength = _within_users(position, labels)[0]
+        position = pd.Series(label).groupby(user).cumcount().to_numpy(float)[None]
+        strength = np.mean([_within_users(position, cut)[0] for cut in cuts])
         if strength >= NEARLY_PERFECT:
             raise StudyError(
                 f"the column {order} alone predicts the label (AUC {strength:.3f}), so it was "
                 "probably made from it. Check --order."
             )
     strong = []
-    for name, strength, pattern in _strengths(inputs, labels):
+    for by_cut in zip(*(_strengths(inputs, cut) for cut in cuts), strict=True):
+        (name, *_), strengths, patterns = zip(*by_cut, strict=True)
+        # A real measure may well tell some classes of several, though hardly one perfectly.
+        strength = max(strengths) if max(strengths) >= PERFECT else min(strengths)
+        pattern = max(patterns)
         finding = pattern or f"alone predicts the label (AUC {strength:.3f})"
         if (pattern or strength >= NEARLY_PERFECT) and name not in keep:
             raise StudyError(
                 f"the column {name} {finding}, so it was probably made from it. Leave it out with "
                 "--ignore or, if it is known before the label is, add --keep."
             )
-        if pattern or strength >= STRONG:
+        if pattern or max(strengths) >= NEARLY_PERFECT or strength >= STRONG:
             strong.append(name)
     if not strong:
         return []
@@ -73,11 +84,17 @@ def refuse_leakage(
 
 def _strengths(inputs: pd.DataFrame, labels: _Labels) -> Iterator[tuple[str, float, str]]:
     """Yield each column's name, the best AUC that it gives alone, and any one-sided pattern."""
-    columns = inputs.select_dtypes("number")
-    for name, texts in inputs.select_dtypes(exclude="number").items():
-        codes = pd.factorize(texts.str.casefold())[0] if texts.nunique() <= FEW_TEXTS else 0
-        columns = columns.assign(**{str(name): np.where(is_missing(texts), np.nan, codes)})
-        yield str(name), _by_a_word(texts, labels.label), ""
+    columns, unmeasured = inputs.select_dtypes("number"), {}
+    for name, cells in inputs.select_dtypes(exclude="number").items():
+        if cells.dtype == "category":
+            unmeasured[name] = np.where(cells == NO_VALUE, np.nan, cells.cat.codes)
+        elif cells.dtype == "str":
+            codes = pd.factorize(cells.str.casefold())[0] if cells.nunique() <= FEW_TEXTS else 0
+            unmeasured[name] = np.where(is_missing(cells), np.nan, codes)
+            yield str(name), _by_a_word(cells, labels.label), ""
+        else:
+            unmeasured[name] = cells.rank()
+    columns = pd.concat([columns, pd.DataFrame(unmeasured, inputs.index)], axis=1)
     step = max(1, CELLS_AT_ONCE // len(columns))
     for start in range(0, columns.shape[1], step):
         block = columns.iloc[:, start : start + step]
@@ -90,17 +107,19 @@ def _strengths(inputs: pd.DataFrame, labels: _Labels) -> Iterator[tuple[str, flo
             by_value[_by_value(values[:, rows], labels.label[rows]) < STRONG] = 0.5
         overall = np.abs(AUC.score(filled, labels.label) - 0.5) + 0.5
         strength = np.max([overall, by_value, _within_users(filled, labels)], axis=0)
+        # Of a category or a date, only whether it is missing makes a pattern.
+        values = values * ~block.columns.isin(unmeasured)[:, None]
         yield from zip(block.columns, strength, _one_sided(values, labels), strict=True)
 
 
 def _within_users(values: np.ndarray, labels: _Labels) -> np.ndarray:
     """Average the AUC within users. With enough rows, each may have a direction of their own."""
-    if not labels.users:
-        return np.full(len(values), 0.5)
-    lift = np.array([AUC.score(values[:, rows], labels.label[rows]) for rows in labels.users]) - 0.5
     rows = np.array([len(rows) for rows in labels.users])
     positives = np.array([labels.label[rows].sum() for rows in labels.users])
     orders = gammaln(rows + 1) - gammaln(positives + 1) - gammaln(rows - positives + 1)
+    if -orders.sum() > IMPLAUSIBLE:  # so few rows could be in perfect order by chance
+        return np.full(len(values), 0.5)
+    lift = np.array([AUC.score(values[:, rows], labels.label[rows]) for rows in labels.users]) - 0.5
     if np.sum(np.log(2) - orders) < IMPLAUSIBLE:
         return np.asarray(0.5 + np.abs(lift).mean(0))
     return np.asarray(0.5 + np.abs(lift.mean(0)))
@@ -140,10 +159,10 @@ def _one_sided(values: np.ndarray, labels: _Labels) -> Iterator[str]:
             sets[f"is other than {usual:g}"] = ~missing & (column != usual)
         sets |= {f"is {code:g}": column == code for code in codes_among(distinct)}
         patterns = [
-            f"{what} only where the label is {side}"
+            f"{what} only where the label is {words}"
             for what, rows in sets.items()
-            for side in ("positive", "negative")
-            if _holds_only(rows, side == "positive", labels)
+            for side, words in labels.sides.items()
+            if _holds_only(rows, side, labels)
         ]
         yield patterns[0] if patterns else ""
 

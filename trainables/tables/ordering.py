@@ -20,7 +20,8 @@ def time_order(
     Rows that differ in their rating alone are numbered in order of it, and the number is hashed
     too. That shuffles them as a lottery would, and the same way however the file was sorted.
     """
-    rows = pd.DataFrame({"user": user, "time": time, "inputs": row_hashes(inputs), "seed": seed})
+    hashes = row_hashes(inputs.select_dtypes(exclude="datetime"))  # however times were written
+    rows = pd.DataFrame({"user": user, "time": time, "inputs": hashes, "seed": seed})
     by_rating = rows.iloc[np.argsort(rating, kind="stable")]
     rows["number"] = by_rating.groupby(["user", "time", "inputs"], dropna=False).cumcount()
     rows["lot"] = row_hashes(rows.drop(columns="time"))

@@ -18,47 +18,80 @@ def key(name: object) -> str:
     return "_".join(str(name).casefold().split())
 
 
-def read_table(path: Path, needed: Sequence[str], notes: list[str] | None = None) -> pd.DataFrame:
-    """Columns are named by `key`, and the index counts rows from 1, after the header.
+def read_table(
+    path: Path,
+    needed: Sequence[str],
+    notes: list[str] | None = None,
+    frame: pd.DataFrame | None = None,
+    headers: dict[str, str] | None = None,
+) -> pd.DataFrame:
+    """Columns are named by `key`, and the index counts rows from 1, as `read_chunks` does.
 
-    What the user should know of the reading, such as a guessed encoding, is added to `notes`.
+    What the user should know of the reading, such as a guessed encoding, is added to `notes`, and
+    how each column was spelt to `headers`. A `frame` is read in place of the file.
     """
+    if frame is not None:
+        _refuse_too_large(path, *frame.shape)
+        return _without_empty_records(frame_as_table(frame, needed, path, headers), path)
     if path.is_file() and path.stat().st_size > LARGEST_FILE:
         raise StudyError(f"{path} is over the limit of {LARGEST_FILE / 2**30:.0f} GiB")
     chunks = []
-    for chunk in read_chunks(path, needed, notes, empty_records=False):
+    for chunk in read_chunks(path, needed, notes, headers):
         chunks.append(chunk)
-        if chunk.index[-1] > MOST_ROWS or chunk.index[-1] * chunk.shape[1] > MOST_CELLS:
-            raise StudyError(
-                f"{path} is over the limit of {MOST_ROWS:,} rows or {MOST_CELLS:,} cells"
-            )
-    return pd.concat(chunks)
+        _refuse_too_large(path, chunk.index[-1], chunk.shape[1])
+    return _without_empty_records(pd.concat(chunks), path)
+
+
+def _refuse_too_large(path: Path, rows: int, columns: int) -> None:
+    if rows > MOST_ROWS or rows * columns > MOST_CELLS:
+        raise StudyError(f"{path} is over the limit of {MOST_ROWS:,} rows or {MOST_CELLS:,} cells")
+
+
+def _without_empty_records(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    doubtful = table[table.iloc[:, 0] == ""]
+    if len(doubtful):
+        table = table.drop(doubtful.index[(doubtful == "").all(axis=1)])
+    if table.empty:
+        raise StudyError(f"{path} has no rows")
+    return table
 
 
 def read_chunks(
-    path: Path, needed: Sequence[str], notes: list[str] | None = None, empty_records: bool = True
+    path: Path,
+    needed: Sequence[str],
+    notes: list[str] | None = None,
+    headers: dict[str, str] | None = None,
 ) -> Iterator[pd.DataFrame]:
     """Read as `read_table` does, but a piece at a time and with no limit.
 
-    With `empty_records`, a Parquet row of nulls is a row, and so is "" in a CSV of one column.
+    A Parquet row of nulls is a row, and so is "" in a CSV of one column.
     """
     if not path.is_file():
         raise StudyError(f"there is no file {path}")
     notes = [] if notes is None else notes
-    yield from _under_header(read_grids(path, notes), needed, path, notes, empty_records)
+    yield from _under_header(read_grids(path, notes), needed, path, notes, headers)
 
 
-def frame_as_table(frame: pd.DataFrame, needed: Sequence[str], name: Path) -> pd.DataFrame:
+def frame_as_table(
+    frame: pd.DataFrame, needed: Sequence[str], name: Path, headers: dict[str, str] | None = None
+) -> pd.DataFrame:
     """Take a DataFrame as if it were read from the file `name`. Its empty rows are rows too."""
+    unlisted = set(map(key, needed)) - set(map(key, frame.columns))
+    if levels := [level for level in frame.index.names if key(level) in unlisted]:
+        frame = frame.reset_index(levels)
     if not len(frame):
         raise StudyError(f"{name} has no rows")
-    _, header = _find_header(name, [frame.columns], needed)
+    _, header = _find_header(name, [frame.columns], needed, headers)
     grid = Grid.of_frame(frame)
     return _table(grid.cells.str.strip().array, grid.at, header, 0)
 
 
 def _under_header(
-    grids: Iterable[Grid], needed: Sequence[str], path: Path, notes: list[str], empty_records: bool
+    grids: Iterable[Grid],
+    needed: Sequence[str],
+    path: Path,
+    notes: list[str],
+    headers: dict[str, str] | None,
 ) -> Iterator[pd.DataFrame]:
     """The header is the first row that names `needed`. Empty rows and unnamed columns go."""
     header, count = None, 0
@@ -73,9 +106,9 @@ def _under_header(
             if not len(top):
                 continue
             rows = [cells.take(row, allow_fill=True, fill_value="") for row in at[top]]
-            row, header = _find_header(path, rows, needed)
+            row, header = _find_header(path, rows, needed, headers)
             at, filled = at[top[row] + 1 :], filled[top[row] + 1 :]
-        if empty_records and (grid.records or (len(header) == 1 and not grid.ragged)):
+        if grid.records or (len(header) == 1 and not grid.ragged):
             filled = at[:, 0] >= 0
         at = at[filled]
         filled_rows.append(filled)
@@ -110,7 +143,7 @@ def _table(
 
 
 def _find_header(
-    path: Path, top: Iterable[Iterable[str]], needed: Sequence[str]
+    path: Path, top: Sequence[Iterable[str]], needed: Sequence[str], headers: dict[str, str] | None
 ) -> tuple[int, list[str]]:
     rows = [[key(cell) for cell in row] for row in top]
     if not rows:
@@ -124,4 +157,6 @@ def _find_header(
         raise StudyError(f"{path} has no column {missing[0]}{more}. Its header reads: {present}")
     if repeated := [name for name in pd.Index(header)[pd.Index(header).duplicated()] if name]:
         raise StudyError(f"{path} has two columns named {repeated[0]}")
+    if headers is not None:
+        headers.update(zip(header, map(str, top[at]), strict=True))
     return at, header

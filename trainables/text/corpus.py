@@ -3,7 +3,7 @@
 import html
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -45,13 +45,20 @@ class Corpus:
 
 
 def read_corpus(
-    name: str, path: Path, test: Path | None, columns: Columns, keep: Sequence[str] = ()
+    name: str,
+    path: Path,
+    test: Path | None,
+    columns: Columns,
+    keep: Sequence[str] = (),
+    frames: tuple[pd.DataFrame | None, pd.DataFrame | None] = (None, None),
 ) -> Corpus:
-    """The corpus has no translations yet."""
+    """The corpus has no translations yet. The two `frames` may stand in for the two files."""
     notes: list[str] = []
-    train = read_texts(path, columns, keep, notes)
-    tested = read_texts(test, columns, keep, notes) if test else None
+    headers: dict[str, str] = {}
+    train = read_texts(path, columns, keep, notes, frames[0], headers)
+    tested = read_texts(test, columns, keep, notes, frames[1]) if test else None
     none = pd.DataFrame(columns=TRANSLATION_COLUMNS, dtype="str")
+    columns = replace(columns, text=headers[key(columns.text)])  # which a model's signature names
     return Corpus(name, columns, train, tested, test.name if test else None, none, notes=notes)
 
 
@@ -63,11 +70,18 @@ def clean(text: str) -> str:
 
 
 def read_texts(
-    path: Path, columns: Columns, keep: Sequence[str] = (), notes: list[str] | None = None
+    path: Path,
+    columns: Columns,
+    keep: Sequence[str] = (),
+    notes: list[str] | None = None,
+    frame: pd.DataFrame | None = None,
+    headers: dict[str, str] | None = None,
 ) -> pd.DataFrame:
     """Return columns text, label and language. What the user should know is added to `notes`."""
     notes, label = [] if notes is None else notes, key(columns.label)
-    table = read_table(path, [name for name in vars(columns).values() if name], notes)
+    table = read_table(
+        path, [name for name in vars(columns).values() if name], notes, frame, headers
+    )
     table = without_totals(table, key(columns.text), label, path, notes, texts=True)
     texts = pd.DataFrame(
         {

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from trainables.labels.intervals import ROW_RESAMPLES, middle_95
-from trainables.labels.metrics import Metric
+from trainables.labels.metric import Metric
 
 FEWEST_ROWS = 3
 

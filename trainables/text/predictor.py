@@ -24,11 +24,15 @@ class TextModel:
         self._tokenizer, self._members = load(folder, description, self._device)
 
     def predict(
-        self, chunks: Iterator[pd.DataFrame], source: Path, support: Path | None = None
-    ) -> Iterator[np.ndarray]:
-        if support:
+        self,
+        chunks: Iterator[pd.DataFrame],
+        source: Path,
+        support: Path | pd.DataFrame | None = None,
+    ) -> Iterator[pd.DataFrame]:
+        if support is not None:
             raise StudyError("--support is for per-user models, and this is a text model")
-        return (self.predict_texts(chunk[key(self.columns[0])].tolist()) for chunk in chunks)
+        texts = (chunk[key(self.columns[0])].tolist() for chunk in chunks)
+        return (pd.DataFrame({"prediction": self.predict_texts(own)}) for own in texts)
 
     @torch.no_grad()
     def predict_texts(self, texts: Sequence[str]) -> np.ndarray:

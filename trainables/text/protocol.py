@@ -8,7 +8,7 @@ import numpy as np
 
 from trainables.core.seeds import derive
 from trainables.core.trials import Search
-from trainables.labels.metrics import Metric
+from trainables.labels.metric import Metric
 from trainables.text.augmentation import Rows
 from trainables.text.experiments import Experiment
 from trainables.text.settings import Settings

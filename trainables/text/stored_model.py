@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 
 from trainables.core.arrays import Arrays, under_prefix, with_prefix
 from trainables.core.model_files import Description, read_arrays, write_model
+from trainables.core.signature import Signature
 from trainables.text.checkpoint import Checkpoint
 from trainables.text.encoder import VOCABULARY, Architecture, Regressor
 
@@ -21,6 +22,9 @@ class TextDescription(Description):
     text: str  # the input's column
     members: int
     architecture: Architecture
+
+    def signature(self) -> Signature:
+        return Signature([self.text])
 
 
 def export(

@@ -11,6 +11,7 @@ from trainables.core.space import Space
 from trainables.core.summary import FORMAT, TextSettings, TextSummary, as_changes
 from trainables.core.task import Costs, Findings, SearchResult, Task, WorkerNeeds
 from trainables.core.trials import Budget, Curve, Outcome, Search, Trial, best_trials
+from trainables.labels.kinds import Graded
 from trainables.text import costs
 from trainables.text.backbone import Backbone
 from trainables.text.checkpoint import Checkpoint
@@ -142,6 +143,8 @@ class TextTask(Task[Refit]):
                 for name, plan in protocol.experiments.items()
             },
             methods={METHOD: method_result(protocol, search, tables["scores"])},
+            label_kind=Graded.name,
+            exported=METHOD,
         )
         return Findings(summary, tables)
 

@@ -1,5 +1,6 @@
 """All that touches MLflow's private modules and its tables. This is why its version is pinned."""
 
+import importlib
 import math
 import sys
 import uuid
@@ -16,6 +17,7 @@ from mlflow.store.db import utils
 from mlflow.store.db.db_types import DATABASE_ENGINES
 from mlflow.store.tracking.dbmodels import models
 from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
+from mlflow.types.schema import AnyType, Schema
 from mlflow.utils.file_utils import local_file_uri_to_path
 
 from trainables.tracking.trial_runs import TrialRun
@@ -125,7 +127,7 @@ def _point(metric: Metric) -> dict[str, Any]:
 
 
 def replace_csv_parser(ours: CsvParser) -> None:
-    """If this process is MLflow's scoring server, use `ours` for a model with no signature."""
+    """If this process is MLflow's scoring server, use `ours` for a model that names no types."""
     server = sys.modules.get("mlflow.pyfunc.scoring_server")
     if server and not isinstance(server.parse_csv_input, partial):
         vars(server)["parse_csv_input"] = partial(_parse_csv, server.parse_csv_input, ours)
@@ -135,6 +137,28 @@ def _parse_csv(
     usual: Callable[..., pd.DataFrame],
     ours: CsvParser,
     csv_input: IO[str] | str,
-    schema: object = None,
+    schema: Schema | None = None,
 ) -> pd.DataFrame:
-    return ours(csv_input) if schema is None else usual(csv_input, schema)
+    if schema is None or all(isinstance(column.type, AnyType) for column in schema.inputs):
+        return ours(csv_input)
+    return usual(csv_input, schema)
+
+
+def skip_signature_checks(loader: str) -> None:
+    """Hand each input as it came to the models of this `loader`, which check it themselves."""
+    pyfunc = importlib.import_module("mlflow.pyfunc")  # mlflow.pyfunc is only a lazy stand-in
+    usual = pyfunc._validate_prediction_input
+    if not isinstance(usual, partial):
+        vars(pyfunc)["_validate_prediction_input"] = partial(_validate, usual, loader)
+
+
+def _validate(
+    usual: Callable[..., Any],
+    loader: str,
+    data: Any,
+    params: Any,
+    input_schema: Any,
+    params_schema: Any,
+    flavor: str | None = None,
+) -> Any:
+    return usual(data, params, None if flavor == loader else input_schema, params_schema, flavor)

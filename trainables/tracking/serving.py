@@ -1,6 +1,6 @@
 """An exported model as MLflow's pyfunc: one prediction for each record, in any form of request."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from io import StringIO
 from pathlib import Path
 from typing import IO, Any
@@ -10,10 +10,9 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.protos.databricks_pb2 import INVALID_PARAMETER_VALUE
 
-from trainables.core.model_files import Model
+from trainables.core.model_files import LOADER
 from trainables.errors import StudyError
-from trainables.tables.reading import frame_as_table
-from trainables.tracking.internals import replace_csv_parser
+from trainables.tracking.internals import replace_csv_parser, skip_signature_checks
 
 SOURCE = Path("the input")
 
@@ -26,18 +25,22 @@ class BadInput(MlflowException, StudyError):
 
 
 class Pyfunc:
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, predict: Callable[[pd.DataFrame], pd.DataFrame], columns: list[str]) -> None:
+        """`columns` are those that the model's input must have."""
+        self._predict, self._columns = predict, columns
         # The server guesses a CSV's types, which makes one user of 007 and 7, and nothing of the
-        # text NA. A signature would stop that, but also refuse every column of numbered users.
+        # text NA.
         replace_csv_parser(_csv_as_text)
+        # MLflow would drop a column Person where the signature has person, and score rows alone.
+        skip_signature_checks(LOADER)
 
-    def predict(self, model_input: Any, params: object = None) -> np.ndarray:
+    def predict(self, model_input: Any, params: object = None) -> np.ndarray | pd.DataFrame:
+        """Where a prediction is one number and no more, the answer is an array."""
         try:
-            table = frame_as_table(self._frame(model_input), self._model.columns, SOURCE)
-            return np.concatenate(list(self._model.predict(iter([table]), SOURCE)))
+            predictions = self._predict(self._frame(model_input))
         except StudyError as error:
             raise BadInput(str(error)) from None
+        return predictions if predictions.shape[1] > 1 else predictions["prediction"].to_numpy()
 
     def _frame(self, given: Any) -> pd.DataFrame:
         """Take a table, columns, records, one record, or the values of a model's only column."""
@@ -46,10 +49,10 @@ class Pyfunc:
         given = _plain(given)
         if isinstance(given, dict) and not any(isinstance(v, list) for v in given.values()):
             given = [given]
-        elif len(self._model.columns) == 1 and not isinstance(given, dict):
+        elif len(self._columns) == 1 and not isinstance(given, dict):
             values = given if isinstance(given, list) else [given]
             if not any(isinstance(value, dict) for value in values):
-                given = {self._model.columns[0]: values}
+                given = {self._columns[0]: values}
         try:
             return pd.DataFrame(given, dtype=object)
         except (ValueError, TypeError) as error:

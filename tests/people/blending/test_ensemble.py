@@ -1,30 +1,45 @@
 """Blending and its calibration, against values that were worked by hand."""
 
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.special import expit
 from studies import small_task
 
 from trainables.labels.kinds import Binary
+from trainables.people.blending import personal
 from trainables.people.blending.calibration import fit_blend, method_shares
-from trainables.people.blending.ensemble import Blend, UserScores
+from trainables.people.blending.ensemble import Blend, Votes
 from trainables.people.blending.history import running_mean
-from trainables.people.blending.personal import support_gain
+from trainables.people.blending.margins import Margins
+from trainables.people.blending.personal import gather_supports
+from trainables.people.data.support import earlier_rows
+from trainables.people.rows import NewUser, Rows, Support
+from trainables.people.splits import Splitter, supports_of
+
+
+def supports(x, support_x, known=None):
+    label = np.ones(len(support_x), bool)
+    support = Support(Rows.of_new_user(np.array(support_x, "f4")), label, known)
+    return gather_supports([NewUser(Rows.of_new_user(np.array(x, "f4")), support)])
+
 
 # Two methods, each with its shared and its adapted score of two rows, and of one support row.
-USER = UserScores(
+USER = Votes(
     scores=np.array([[[3.0, 6], [1, 2]], [[0, 3], [4, -2]]]),
-    on_support=np.array([[[1.0], [9]], [[-2], [9]]]),
-    support_label=np.array([True]),
-    gain=np.array([[0.4], [0.2]]),
+    on_support=np.array([[1.0], [-2]]),
+    supports=supports([[0], [100]], [[0]]),
 )
 
 
-def test_each_earlier_row_counts_half_as_much_as_the_next():
-    # The last is (1/4 × 4 + 1/2 × 1 + 9) / (1/4 + 1/2 + 1).
-    assert running_mean(np.array([[4.0, 1, 9]]))[0] == pytest.approx([4, 2, 6])
+def test_each_earlier_row_of_a_user_counts_half_as_much_as_the_next():
+    # The third is (1/4 × 4 + 1/2 × 1 + 9) / (1/4 + 1/2 + 1).
+    means = running_mean(np.array([[4.0, 1, 9, 7]]), np.array([0, 0, 0, 1]))
+    assert means[0] == pytest.approx([4, 2, 6, 7])
 
 
 def test_a_blend_of_two_methods():
@@ -42,37 +57,60 @@ def test_a_blend_of_two_methods():
     assert blend.predict(USER, Binary(1)) == pytest.approx(expit([2 + 1, 3 + 0.5]))
 
     # Out of sequence, the second row's running means are its own 6 and 3, for (4, 0.5).
-    alone = replace(USER, in_sequence=False)
+    alone = replace(USER, alone=True)
     assert blend.predict(alone, Binary(1)) == pytest.approx(expit([3, 3.625 + 0.5]))
 
 
 def test_a_support_rows_error_is_shared_by_near_rows_more_than_by_far_ones():
     # The kernel is 2 at no distance and 1 at a great one, and the ridge is 3.
-    rows = np.array([[0.0], [100.0]], "f4")
-    assert support_gain(rows, rows[:1])[:, 0] == pytest.approx([2 / 5, 1 / 5])
+    assert USER.supports.gain.toarray()[:, 0] == pytest.approx([2 / 5, 1 / 5])
+
+
+@given(st.integers(0, 999))
+def test_a_growing_support_gives_each_row_the_process_of_its_own_window(seed):
+    rng = np.random.default_rng(seed)
+    x, known = rng.normal(size=(14, 2)), earlier_rows(np.sort(rng.integers(0, 11, 14)))
+    with mock.patch.object(personal, "WINDOW", 4):
+        gain = supports(x, x, known).gain.toarray()
+    for row, count in enumerate(known):
+        first, expected = max((count - 1) // 4 * 4 - 4, 0), np.zeros(14)
+        expected[first:count] = supports(x[[row]], x[first:count]).gain.toarray()[0]
+        assert gain[row] == pytest.approx(expected)
+
+
+def test_the_errors_so_far_are_those_before_each_row():
+    terms = supports(np.zeros((3, 1)), np.zeros((3, 1)), np.arange(3)).so_far(np.array([4.0, 1, 9]))
+    # The level is shrunk by three rows of 0. Then come the last error, and a mean that halves.
+    np.testing.assert_allclose(terms[:3], [[0, 4 / 4, 5 / 5], [0, 4, 1], [0, 4, 2]])
+
+
+def test_margins_narrow_as_labels_come():
+    margins = Margins((-4, 4), (-1, 1), shots=3)
+    # One label of three takes away (1/2) / (3/4) of the difference.
+    assert margins.after(np.array([0, 1, 3, 50]))[1] == pytest.approx([4, 2, 1, 1])
 
 
 def test_methods_are_weighed_by_differences_within_users():
     # Within each user the label is 3 of the first column and 1 of the second. The third knows
     # only the users' levels, and the fourth points the wrong way.
-    first, second = np.array([1.0, -1, 0, 0, 0, 0]), np.array([0.0, 0, 0, 1, -1, 0])
-    user = np.repeat([0, 1], 3)
+    first, second = np.eye(10)[0] - np.eye(10)[1], np.eye(10)[5] - np.eye(10)[6]
+    user = np.repeat([0, 1], 5)
     label = 3 * first + second + 50 * user
-    scores = np.c_[first, second, user, -first]
-    assert method_shares(scores, label, user, np.ones(6, bool)) == pytest.approx([0.75, 0.25, 0, 0])
-    assert method_shares(scores[:, 2:], label, user, np.ones(6, bool)).tolist() == [0.5, 0.5]
+    scores = np.array([first, second, user, -first])
+    assert method_shares(scores, label, user, np.ones(10, bool)) == pytest.approx(
+        [0.75, 0.25, 0, 0]
+    )
+    assert method_shares(scores[2:], label, user, np.ones(10, bool)).tolist() == [0.5, 0.5]
 
 
 def test_a_fitted_blend_trusts_the_right_method_and_predicts_the_share_of_positives():
     protocol, rng = small_task(history=0, personal=0).protocol, np.random.default_rng(0)
-    cohort, validation = protocol.cohort, []
-    for user in cohort.own:
-        label = cohort.label[cohort.rows(user)]
-        by_method = np.array([-1.0 * label, 100 + label + rng.normal(size=36)])
-        scores = np.stack([by_method, by_method], axis=1)
-        validation.append(UserScores(scores, scores[..., :10], label[:10], np.zeros((36, 10))))
-    blend = fit_blend(protocol, cohort.own, validation)
+    cohort = protocol.cohort
+    by_method = np.array([-1.0 * cohort.label, 100 + cohort.label + rng.normal(size=360)])
+    told = supports_of(cohort, cohort.own, Splitter(protocol).personal_scaler("all"))
+    votes = Votes.of_held_out(np.stack([by_method, by_method], axis=1), cohort.given, told)
+    blend = fit_blend(protocol, cohort.own, votes)
     # For classes that lie one deviation apart, the log-odds have a slope of 1.
     assert blend.weights == pytest.approx((0, 1), abs=0.25)
-    predictions = np.concatenate([blend.predict(user, protocol.kind) for user in validation])
+    predictions = blend.predict(votes, protocol.kind)
     assert predictions[cohort.query].mean() == pytest.approx(cohort.label[cohort.query].mean())

@@ -11,12 +11,11 @@ from studies import QUICK, findings
 from search_spaces import loader
 from trainables.core.request import Request
 from trainables.datasets.loading import prepare
-from trainables.models import load_model
+from trainables.models import load_model, predict
 from trainables.people.method import Fitted, Method
 from trainables.people.methods import METHODS
-from trainables.people.preprocessing import Preprocessor
+from trainables.people.preprocessing.base import Preprocessor
 from trainables.people.rows import UNKNOWN
-from trainables.tables.reading import read_chunks
 
 
 @dataclass
@@ -88,10 +87,8 @@ def test_it_is_searched_sees_its_rows_as_they_are_and_is_exported(request_for, t
     assert rows.order.tolist() == list(range(40)) * 8
     assert pd.Series(rows.x[:, 0]).groupby(rows.item).nunique().tolist() == [1] * 40
 
-    model, path = load_model(tmp_path), tmp_path / "test.csv"
-    predicted = next(
-        model.predict(read_chunks(path, model.columns), path, tmp_path / "support.csv")
-    )
+    predicted = predict(load_model(tmp_path), tmp_path / "test.csv", tmp_path / "support.csv")
+    predicted = predicted["prediction"]
     np.testing.assert_allclose(predicted, found.tables["test_predictions"]["ensemble"], atol=1e-5)
 
 

@@ -18,7 +18,7 @@ def test_svc_in_the_paper_space_is_scikit_learns_default():
     fitted = fit(
         "svc", [{name: p.value for name, p in space.methods["svc"].items()}], [0], training
     )
-    expected = sklearn.svm.SVC().fit(data.rows(1)[1], data.label).decision_function(data.x)
+    expected = sklearn.svm.SVC().fit(data.rows(1)[1], data.side).decision_function(data.x)
     np.testing.assert_allclose(fitted.score(training.rows)[0], expected, atol=1e-3)
 
 

@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 from studies import QUICK, demo_corpus, findings
 
+from trainables import models
 from trainables.core.request import Request
 from trainables.datasets.loading import prepare
 from trainables.errors import StudyError
 from trainables.models import load_model
 from trainables.people.methods.own import OwnMethod
-from trainables.tables.reading import read_chunks
 
 EXAMPLE, FOREST = "examples.logistic:Logistic", "sklearn.ensemble:RandomForestClassifier"
 
@@ -53,12 +53,8 @@ def predict(folder, table, support=None):
     if support is not None:
         support.to_csv(folder / "support.csv", index=False)
     model = load_model(folder, [EXAMPLE, FOREST])
-    chunks = read_chunks(folder / "in.csv", model.columns)
-    return next(
-        model.predict(
-            chunks, folder / "in.csv", None if support is None else folder / "support.csv"
-        )
-    )
+    shots = None if support is None else folder / "support.csv"
+    return models.predict(model, folder / "in.csv", shots)["prediction"].to_numpy()
 
 
 def test_own_methods_are_searched_and_scored_like_any_other(study):
@@ -89,11 +85,8 @@ def test_a_fresh_process_predicts_what_the_study_did_and_starts_no_ray(study):
     )
     expected = found.tables["test_predictions"]["ensemble"][shuffled.index]
     np.testing.assert_allclose(pd.read_csv(folder / "p.csv")["prediction"], expected, atol=5e-3)
-    assert {path.name for path in (folder / "model").iterdir()} == {
-        "MLmodel",
-        "model.json",
-        "weights.safetensors",
-    }
+    suffixes = {path.suffix for path in (folder / "model").iterdir()}
+    assert suffixes == {"", ".json", ".safetensors", ".txt", ".yaml", ".whl"}
 
 
 def test_support_adapts_its_own_user_alone(study):
@@ -124,7 +117,7 @@ def test_an_own_method_reaches_a_worker_that_cannot_import_it(tmp_path, monkeypa
     sent = cloudpickle.dumps(OwnMethod("mine:M"))
     (tmp_path / "mine.py").unlink()
     monkeypatch.delitem(sys.modules, "mine")
-    assert cloudpickle.loads(sent)._class().fit() == "here"
+    assert cloudpickle.loads(sent)._source.builder({}, 0)().fit() == "here"
     with pytest.raises(StudyError, match="cannot load the method mine:M"):
         OwnMethod("mine:M")
     with pytest.raises(StudyError, match="needs a method fit"):

@@ -25,7 +25,7 @@ def test_gradients_equal_the_plain_reference(name):
     weights = initialise(method.widths(data), [1, 2], torch.float64, "cpu")
     hyper = {k: torch.tensor(v, dtype=torch.float64) for k, v in HYPER.items()}
     batch = next(method.batches(data, np.random.default_rng(0), False))
-    for update in set(method.updates()):
+    for update in set(method.updates(2)):
         loss = update.loss(Step(weights, hyper, torch.tensor(data.x), batch, KIND))
         params = [p for part in update.parts for layer in weights[part] for p in layer]
         fused = torch.autograd.grad(loss.sum(), params)
@@ -40,7 +40,7 @@ def test_gradients_equal_the_plain_reference(name):
 
 def test_man_trains_its_discriminator_five_times_a_step():
     for name in ("man-l2", "man-nll"):
-        parts = [update.parts for update in METHODS[name].updates()]
+        parts = [update.parts for update in METHODS[name].updates(2)]
         assert parts == [("discriminator",)] * 5 + [("encoder", "classifier")]
 
 

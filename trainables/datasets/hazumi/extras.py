@@ -12,6 +12,8 @@ from trainables.labels.kinds import Binary
 from trainables.people.data.corpus import Block, Corpus
 from trainables.people.data.targets import own_target
 from trainables.people.settings import Settings
+from trainables.tables.label_kind import choose_kind
+from trainables.tables.labels import Wanted
 
 EMPHASIS = {"audio": 0.7, "video": 0.25}
 
@@ -64,8 +66,10 @@ class Dialogues:
 
     def under(self, settings: HazumiSettings) -> Corpus:
         corpus = self.corpus
-        if settings.threshold is not None:
-            corpus = replace(corpus, kind=Binary(settings.threshold))
+        if settings.threshold is not None or settings.label not in (None, Binary.name):
+            wanted = Wanted(settings.label, settings.threshold)
+            kind = choose_kind(corpus.rating, (), wanted, corpus.columns.label)
+            corpus = replace(corpus, kind=kind)
         if not settings.system_utterance:
             blocks = tuple(block for block in corpus.blocks if block != self.system_utterance)
             corpus = replace(corpus, blocks=blocks)

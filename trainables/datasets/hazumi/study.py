@@ -1,6 +1,7 @@
 """`--dataset hazumi1902` and `hazumi1911`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from trainables.core.request import Request
@@ -9,7 +10,8 @@ from trainables.datasets.hazumi.extras import PRESETS, HazumiSettings
 from trainables.datasets.hazumi.neighbours import NEIGHBOURS
 from trainables.datasets.hazumi.published import published_scores
 from trainables.errors import StudyError
-from trainables.people.setup import asked_space, build_task
+from trainables.labels.metrics import AUC
+from trainables.people.setup import asked_metric, asked_space, build_task
 from trainables.people.task import PeopleTask
 
 
@@ -24,7 +26,13 @@ def prepare(request: Request, name: str, has_gpu: Callable[[], bool]) -> PeopleT
             notes.append(f"The users of {sister.name} are added to every training set.")
         except StudyError as error:
             notes.append(f"The sister corpus is not used: {error}")
-    task = build_task(corpus, space, settings, request.seed, extra=sister, notes=notes)
-    task.published = published_scores(name, settings.modalities)
+    if sister:
+        sister = replace(sister, kind=corpus.kind)
+    metric = asked_metric(request, corpus)
+    task = build_task(
+        corpus, space, settings, request.seed, metric=metric, extra=sister, notes=notes
+    )
+    if task.protocol.metric == AUC and not settings.rolling:
+        task.published = published_scores(name, settings.modalities)
     task.diagnostic = NEIGHBOURS
     return task

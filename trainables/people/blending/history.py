@@ -6,9 +6,12 @@ import pandas as pd
 MEMORY = 0.5  # what is left of a row's weight at the next one
 
 
-def running_mean(scores: np.ndarray) -> np.ndarray:
-    """Average each of one user's scores, as (methods, rows), with those before it."""
-    return pd.DataFrame(scores.T).ewm(alpha=1 - MEMORY).mean().to_numpy().T
+def running_mean(values: np.ndarray, user: np.ndarray, memory: float = MEMORY) -> np.ndarray:
+    """Average each value with its user's earlier ones. Rows come last, sorted by `user`."""
+    if not len(user):
+        return values
+    by_user = pd.DataFrame(values.reshape(-1, len(user)).T).groupby(user)
+    return np.asarray(by_user.ewm(alpha=1 - memory).mean().to_numpy().T.reshape(values.shape))
 
 
 def with_history(scores: np.ndarray, running: np.ndarray, history: float) -> np.ndarray:

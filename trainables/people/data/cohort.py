@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from trainables.people.data.corpus import Corpus
 from trainables.people.data.embeddings import cached_embeddings
 from trainables.people.data.features import Layout, blocks_in_use, raw_features
-from trainables.people.data.support import balanced_support, first_support
+from trainables.people.data.support import balanced_support, earlier_rows
 from trainables.people.data.targets import own_target
 from trainables.people.rows import UNKNOWN
 from trainables.people.settings import Settings
@@ -30,15 +31,23 @@ class Cohort:
     layout: Layout
     label: np.ndarray
     target: np.ndarray
-    target_is_graded: bool  # if not, it is the label
-    query: np.ndarray  # False on support rows
+    target_by_user: bool  # whether each user's level is taken away from it
+    query: np.ndarray  # True on the rows that are scored
+    given: np.ndarray  # True on the rows whose labels a held-out user gives: their support
+    earlier: np.ndarray | None  # if that grows, how many of its rows come before each row
+    place: np.ndarray  # of each row among its user's, from 0
+    row: np.ndarray  # its number in the input, from 0
     item: np.ndarray  # UNKNOWN, but for own rows where users share items
 
     def rows(self, user: int) -> slice:
         return slice(self.starts[user], self.starts[user + 1])
 
+    def every_users_rows(self) -> list[slice]:
+        return [slice(start, end) for start, end in pairwise(self.starts)]
+
     def rows_of(self, users: np.ndarray) -> np.ndarray:
-        return np.concatenate([np.arange(*self.starts[user : user + 2]) for user in users])
+        sizes = self.sizes(users)
+        return np.arange(sizes.sum()) + np.repeat(self.starts[users + 1] - sizes.cumsum(), sizes)
 
     def sizes(self, users: np.ndarray) -> np.ndarray:
         return np.asarray(np.diff(self.starts)[users])
@@ -46,10 +55,6 @@ class Cohort:
     def owners(self, users: np.ndarray) -> np.ndarray:
         """Say for each of `rows_of(users)` which of them it belongs to, counting from 0."""
         return np.repeat(np.arange(len(users)), self.sizes(users))
-
-    def support(self, user: int) -> np.ndarray:
-        """Return the support's places among the user's rows."""
-        return np.flatnonzero(~self.query[self.rows(user)])
 
     @property
     def shares_items(self) -> bool:
@@ -67,16 +72,15 @@ def assemble(
 
     blocks = blocks_in_use(corpus.blocks, settings.modalities)
     embed = partial(cached_embeddings, encoder=settings.encoder, layer=settings.encoder_layer)
-    matrices, layouts = zip(*(raw_features(c.inputs, blocks, embed) for c in corpora), strict=True)
+    matrices, widths = zip(*(raw_features(c.inputs, blocks, embed) for c in corpora), strict=True)
     label = np.concatenate([c.label for c in corpora])
-    query = np.ones(len(label), bool)
-    for start, size in zip(starts[:-1], sizes, strict=True):
-        if settings.support == "first":
-            support = first_support(size, settings.support_size)
-        else:
-            is_high = corpus.kind.is_high(label[start : start + size])
-            support = balanced_support(is_high, settings.support_size)
-        query[start + support] = False
+    place = np.arange(len(label)) - np.repeat(starts[:-1], sizes)
+    query = place >= settings.support_size
+    if settings.inflated:
+        query[:] = True
+        for start, end in pairwise(starts):
+            side, sides = corpus.kind.side(label[start:end]), corpus.kind.sides
+            query[start + balanced_support(side, sides, settings.support_size)] = False
     item = np.full(len(label), UNKNOWN)
     if corpus.items is not None:
         item[: len(corpus.items)] = corpus.items
@@ -90,12 +94,21 @@ def assemble(
         tested=tested_users,
         kin=pd.factorize(kin[corpus.first_rows()])[0],
         raw=np.vstack(matrices),
-        layout=layouts[0],
+        layout=Layout(blocks, widths[0], corpus.headers),
         label=label,
         target=np.concatenate(
             [own_target(c, settings) if c.target is None else c.target for c in corpora]
         ),
-        target_is_graded=settings.target == "rating" or corpus.target is not None,
+        target_by_user=settings.target == "rating" or corpus.target is not None,
         query=query,
+        given=np.ones(len(label), bool) if settings.rolling else ~query,
+        earlier=_earlier(corpora, starts) if settings.rolling else None,
+        place=place,
+        row=np.concatenate([np.arange(len(c.user)) if c.row is None else c.row for c in corpora]),
         item=item,
     )
+
+
+def _earlier(corpora: list[Corpus], starts: np.ndarray) -> np.ndarray:
+    time = np.concatenate([np.arange(len(c.user)) if c.time is None else c.time for c in corpora])
+    return np.concatenate([earlier_rows(time[start:end]) for start, end in pairwise(starts)])

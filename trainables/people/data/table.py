@@ -1,6 +1,5 @@
 """A user's own table as a corpus, cleared of whatever would raise a score for no good reason."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,8 +10,8 @@ from trainables.core.names import listed
 from trainables.core.request import Request
 from trainables.errors import StudyError
 from trainables.labels.kinds import Binary
-from trainables.people.data.corpus import Block, Columns, Corpus
-from trainables.people.data.inputs import read_inputs
+from trainables.people.data.corpus import Columns, Corpus
+from trainables.people.data.table_features import find_features
 from trainables.people.data.table_rows import (
     FileRows,
     as_corpus,
@@ -22,82 +21,79 @@ from trainables.people.data.table_rows import (
 from trainables.people.data.tested_users import read_tested_users
 from trainables.people.settings import Settings
 from trainables.tables.cells import filled, refusal
-from trainables.tables.columns import unusable
-from trainables.tables.identifiers import identifiers
-from trainables.tables.labels import choose_threshold
+from trainables.tables.label_kind import choose_kind
 from trainables.tables.leakage import refuse_leakage
 from trainables.tables.likeness import Likeness, shared_between_users
 from trainables.tables.reading import key
 from trainables.tables.repeats import copying_users
 
-AN_ID = "an id or a counter; --keep would use it"
-
 
 def load_table(request: Request, name: str, settings: Settings) -> tuple[Corpus, Corpus | None]:
     """Return the corpus, and the --test file's."""
     assert request.user and request.label
-    path, columns = Path(request.dataset), Columns(request.user, request.label, request.order)
-    roles = [role for role in (*vars(columns).values(), request.fold, *request.text) if role]
-    named, keep = [*roles, *request.ignore], list(map(key, request.keep))
-    keys = list(map(key, named))
-    if twice := [column for column in named if keys.count(key(column)) > 1]:
-        raise StudyError(f"the column {twice[0]} is given two roles")
-    rows = read_rows(path, columns, [*named, *request.keep], keep, settings.positive_label)
-    threshold = choose_threshold(rows.rating, settings.threshold, path)
-    rows.notes.append(f"A row is positive when {columns.label} is {_positive(rows, threshold)}.")
+    path, keep = Path(request.dataset), list(map(key, request.keep))
+    columns = Columns(request.user, request.label, request.order, request.item)
+    named = _columns_with_roles(request)
+    needed = [*named, *request.category, *request.keep]
+    rows = read_rows(path, request.frame, columns, needed, keep, settings.wanted_label)
+    kind = choose_kind(rows.rating.to_numpy(), rows.words, settings.wanted_label, columns.label)
+    if isinstance(kind, Binary):
+        rows.notes.append(f"A row is positive when {columns.label} is {_positive(rows, kind)}.")
 
-    blocks, inputs = _features(rows, request, named, keep)
+    blocks, inputs = find_features(rows, request, named, keep, settings.rolling)
     inputs, alike = in_order_without_copies(rows, inputs, request.seed)
-    corpus = as_corpus(name, rows, inputs, Binary(threshold), blocks, columns)
+    corpus = as_corpus(name, rows, inputs, kind, blocks, columns)
     corpus = replace(
         corpus,
         items=alike.item,
         kin=None if key(columns.user) in keep else _kin(corpus, alike, rows.notes),
         folds=_folds(rows, request.fold).loc[inputs.index].to_numpy(str) if request.fold else None,
     )
-    if alike.item is not None:
-        shared = shared_between_users(alike.item, corpus.user)
-        rows.notes.append(
-            f"Users rate the same items: {shared.mean():.0%} of the rows match another user's "
-            f"({alike.item_columns}). A model can remember an item, so there is "
-            "also a score on new items."
-        )
-    is_high, kept = corpus.kind.is_high(corpus.label), [*keep, *request.keep]
-    rows.notes.extend(refuse_leakage(inputs, is_high, corpus.user, alike.item, columns.order, kept))
+    rows.notes.extend(_on_items(corpus, alike))
+    checked = inputs.drop(columns=[block.columns[0] for block in blocks if block.optional])
+    kept = [*keep, *request.keep]
+    rows.notes.extend(
+        refuse_leakage(checked, kind, corpus.label, corpus.user, alike.item, columns.order, kept)
+    )
     corpus = replace(corpus, notes=tuple(rows.notes))
     return corpus, read_tested_users(request, corpus, keep) if request.test else None
 
 
-def _features(
-    rows: FileRows, request: Request, named: Sequence[str], keep: Sequence[str]
-) -> tuple[list[Block], pd.DataFrame]:
-    """Return the blocks and their values. Note what is used, and what is left out and why."""
-    rest = list(rows.cells.columns.drop(list(map(key, named))))
-    left_out = dict(unusable(rows.cells, rest, rows.path))
-    candidates = Block("numeric", tuple(name for name in rest if name not in left_out))
-    numbers = read_inputs(rows.cells, [candidates], rows.path)
-    for name in identifiers(numbers, rows.user, rows.time if request.order else None, rows.rating):
-        if name not in keep:
-            left_out[name] = AN_ID
-    left_out |= dict.fromkeys(request.ignore, "--ignore")
+def _columns_with_roles(request: Request) -> list[str]:
+    """An item may be its text, or the order. Either may be ignored, and is then no feature."""
+    roles = {
+        "user": [request.user],
+        "label": [request.label],
+        "order": [request.order],
+        "item": [request.item],
+        "fold": [request.fold],
+        "text": request.text,
+        "ignore": request.ignore,
+        "category": request.category,
+    }
+    allowed = [{"item", other} for other in ("text", "order", "ignore", "category")]
+    allowed.append({"order", "ignore"})
+    given: dict[str, list[str]] = {}
+    for role, names in roles.items():
+        for name in filter(None, names):
+            if any({role, other} not in allowed for other in given.get(key(name), [])):
+                raise StudyError(f"the column {name} is given two roles")
+            given.setdefault(key(name), []).append(role)
+    del roles["category"]
+    return [name for names in roles.values() for name in names if name]
 
-    features = tuple(name for name in rest if name not in left_out)
-    texts = [Block(key(name), (key(name),), text=True) for name in request.text]
-    reasons = [
-        f"Left out ({reason}): {listed([name for name in left_out if left_out[name] == reason])}."
-        for reason in dict.fromkeys(left_out.values())
-    ]
-    if not features and not texts:
-        problem = f"{rows.path} has no numeric column that varies, and no --text column."
-        raise StudyError(" ".join([problem, *reasons]))
-    numbers = numbers[list(features)]
-    if features:
-        rows.notes.append(f"Features: {listed(features)}.")
-    rows.notes.extend(reasons)
-    if gaps := int(numbers.isna().to_numpy().sum()):
-        rows.notes.append(f"{gaps:,} missing cells take their column's median.")
-    blocks = [Block("numeric", features), *texts] if features else texts
-    return blocks, pd.concat([numbers, rows.cells[list(map(key, request.text))]], axis=1)
+
+def _on_items(corpus: Corpus, alike: Likeness) -> list[str]:
+    if alike.item is not None:
+        shared = shared_between_users(alike.item, corpus.user)
+        return [
+            f"Users rate the same items: {shared.mean():.0%} of the rows match another user's "
+            f"({alike.item_columns}). A model can remember an item, so there is "
+            "also a score on new items."
+        ]
+    if corpus.columns.item:
+        return [f"Too few values of {corpus.columns.item} are shared for a score on new items."]
+    return []
 
 
 def _kin(corpus: Corpus, alike: Likeness, notes: list[str]) -> np.ndarray:
@@ -111,11 +107,11 @@ def _kin(corpus: Corpus, alike: Likeness, notes: list[str]) -> np.ndarray:
     return kin
 
 
-def _positive(rows: FileRows, threshold: float) -> str:
-    if rows.rating.nunique() > 2:
-        return f"{threshold:g} or more"
-    spelt = " or ".join(rows.cells[rows.rating.name][rows.rating >= threshold].unique())
-    return f"{spelt} (see --set positive_label)" if rows.words else spelt
+def _positive(rows: FileRows, kind: Binary) -> str:
+    if not rows.words and rows.rating.nunique() > 2:
+        return f"{kind.threshold:g} or more"
+    spelt = " or ".join(rows.cells[rows.rating.name][kind.labels(rows.rating)].unique())
+    return f"{spelt} (see --set positive_label)" if len(rows.words) == 2 else spelt
 
 
 def _folds(rows: FileRows, column: str) -> pd.Series:

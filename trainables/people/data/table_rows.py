@@ -9,12 +9,12 @@ import pandas as pd
 
 from trainables.core.names import listed
 from trainables.errors import StudyError
-from trainables.labels.kinds import LabelKind
+from trainables.labels.kinds import Classes, LabelKind
 from trainables.people.data.corpus import Block, Columns, Corpus
 from trainables.tables.cells import filled
 from trainables.tables.columns import read_users
-from trainables.tables.label_checks import refuse_codes, without_totals
-from trainables.tables.labels import label_words, read_ratings
+from trainables.tables.label_checks import refuse_a_slip, refuse_codes, without_totals
+from trainables.tables.labels import Wanted, label_words, read_ratings
 from trainables.tables.likeness import Likeness
 from trainables.tables.ordering import time_order
 from trainables.tables.reading import key, read_table
@@ -33,21 +33,26 @@ class FileRows:
     user: pd.Series
     time: pd.Series  # 0 throughout, with no --order
     rating: pd.Series
+    item: pd.Series | None  # as it was typed
+    headers: dict[str, str]
     words: Sequence[str]
     notes: list[str]
 
 
 def read_rows(
     path: Path,
+    frame: pd.DataFrame | None,
     columns: Columns,
     needed: Sequence[str],
     keep: Sequence[str],
-    positive: str | None = None,
+    wanted: Wanted,
     words: Sequence[str] | None = None,
 ) -> FileRows:
-    """`words` are the two labels, if another file has settled them."""
+    """A `frame` stands in for the file. `words` are the labels, if another file settled them."""
     user, label, notes = key(columns.user), key(columns.label), list[str]()
-    cells = without_totals(read_table(path, needed, notes), user, label, path, notes)
+    headers: dict[str, str] = {}
+    cells = read_table(path, needed, notes, frame, headers)
+    cells = without_totals(cells, user, label, path, notes)
     for size, what in (cells[user].nunique(), "users"), (cells.shape[1] - len(needed), "columns"):
         if size > MOST:
             raise StudyError(f"{path} has {size:,} {what}, and the limit is {MOST:,}")
@@ -58,11 +63,14 @@ def read_rows(
     if columns.order:
         filled(cells[key(columns.order)], path)
         time = read_times(cells, key(columns.order), path)
-    words = label_words(cells, label, positive, path) if words is None else words
+    words = label_words(cells, label, wanted, path) if words is None else words
     rating = read_ratings(cells, label, words, path)
-    if label not in keep:
+    if label not in keep and wanted.kind != Classes.name:
         refuse_codes(rating, path)
-    return FileRows(path, cells, names, time, rating, words, notes)
+    if wanted == Wanted():
+        refuse_a_slip(cells[label], rating, path)
+    item = cells[key(columns.item)] if columns.item else None
+    return FileRows(path, cells, names, time, rating, item, headers, words, notes)
 
 
 def _refuse_similar_names(user: pd.Series, path: Path) -> None:
@@ -87,7 +95,9 @@ def in_order_without_copies(
             s[inputs.index].to_numpy() for s in (rows.user, rows.time, rows.rating)
         )
         order = time_order(user, time, inputs, rating, seed)
-        inputs, alike = inputs.iloc[order], Likeness.of(inputs.iloc[order], user[order])
+        inputs = inputs.iloc[order]
+        item = None if rows.item is None else rows.item[inputs.index]
+        alike = Likeness.of(inputs, user[order], item)
         if left_out:
             break
         copies = copied_rows(user[order], time[order], rating[order], alike)
@@ -115,5 +125,18 @@ def as_corpus(
     blocks: Sequence[Block],
     columns: Columns,
 ) -> Corpus:
-    user, rating = rows.user[inputs.index].to_numpy(str), rows.rating[inputs.index].to_numpy()
-    return Corpus(name, user, rating, kind, inputs, tuple(blocks), columns, words=tuple(rows.words))
+    kept = inputs.index
+    return Corpus(
+        name,
+        rows.user[kept].to_numpy(str),
+        rows.rating[kept].to_numpy(),
+        kind,
+        inputs,
+        tuple(blocks),
+        columns,
+        rows.headers,
+        row=kept.to_numpy() - 1,
+        time=rows.time[kept].to_numpy(),
+        named_items=None if rows.item is None else rows.item[kept].to_numpy(object),
+        words=tuple(rows.words),
+    )

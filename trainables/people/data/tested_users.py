@@ -13,7 +13,7 @@ from trainables.errors import StudyError
 from trainables.people.data.corpus import Corpus
 from trainables.people.data.inputs import read_inputs
 from trainables.people.data.table_rows import as_corpus, in_order_without_copies, read_rows
-from trainables.tables.labels import refuse_other_scale
+from trainables.tables.labels import Wanted, refuse_other_scale
 from trainables.tables.likeness import Likeness
 from trainables.tables.reading import key
 from trainables.tables.repeats import copying_users
@@ -22,7 +22,9 @@ from trainables.tables.repeats import copying_users
 def read_tested_users(request: Request, like: Corpus, keep: Sequence[str]) -> Corpus:
     path, columns = Path(request.test or ""), like.columns
     needed = [name for name in (*vars(columns).values(), *like.inputs) if name]
-    rows = read_rows(path, columns, needed, keep, words=like.words)
+    rows = read_rows(
+        path, request.test_frame, columns, needed, keep, Wanted(like.kind.name), like.words
+    )
     refuse_other_scale(rows.cells[key(columns.label)], rows.rating, like.scale(), path)
     inputs = read_inputs(rows.cells, like.blocks, path)
     inputs, _ = in_order_without_copies(rows, inputs, request.seed)
@@ -36,7 +38,13 @@ def _overlaps(corpus: Corpus, tested: Corpus, path: Path) -> list[str]:
     is_test = np.repeat([False, True], [len(corpus.user), len(tested.user)])
     names = np.concatenate([corpus.user, tested.user])
     user = np.char.add(np.where(is_test, "1", "0"), names)  # the training table's sort first
-    alike = Likeness.of(pd.concat([corpus.inputs, tested.inputs], ignore_index=True), user)
+    inputs = pd.concat([corpus.inputs, tested.inputs], ignore_index=True)
+    inputs = inputs.astype(dict.fromkeys(corpus.inputs.select_dtypes("category"), "category"))
+    items = None
+    if corpus.named_items is not None and tested.named_items is not None:
+        cells = np.concatenate([corpus.named_items, tested.named_items])
+        items = pd.Series(cells, dtype="str", name=key(corpus.columns.item))
+    alike = Likeness.of(inputs, user, items)
     kin = copying_users(user, np.concatenate([corpus.rating, tested.rating]), alike)
     copies = np.flatnonzero(is_test & np.char.startswith(kin, "0"))
     if len(copies):

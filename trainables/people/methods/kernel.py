@@ -16,14 +16,16 @@ from trainables.people.rows import Rows
 @dataclass(frozen=True)
 class KernelSums(Fitted):
     centres: Tensor  # (centres, features), which the members share
-    coefficients: Tensor  # (members, centres)
+    coefficients: Tensor  # (members, *kind.shape, centres)
     gamma: Tensor  # (members,)
-    bias: Tensor  # (members,)
+    bias: Tensor  # (members, *kind.shape)
 
     def score(self, rows: Rows) -> np.ndarray:
         squared = distances(torch.from_numpy(rows.x).to(self.centres.device), self.centres)
         members = zip(self.gamma, self.coefficients, self.bias, strict=True)
-        scores = [(squared * -gamma).exp_() @ own + bias for gamma, own, bias in members]
+        scores = [
+            own @ (squared * -gamma).exp_().T + bias[..., None] for gamma, own, bias in members
+        ]
         return torch.stack(scores).cpu().numpy()
 
     def save(self) -> Arrays:

@@ -14,7 +14,7 @@ from torch import Tensor
 from trainables.people.distances import distances
 from trainables.people.method import Member
 from trainables.people.methods.kernel import KernelMethod, KernelSums
-from trainables.people.rows import TrainingSet
+from trainables.people.rows import FEWEST_FOR_A_LEVEL, TrainingSet
 
 CENTRES = 1024
 CENTRE_SPREAD = 0.5  # of the rows' own; nearer the middle, each centre is felt by more rows
@@ -36,17 +36,18 @@ class KernelRidge(KernelMethod):
         coefficients, biases = [], []
         for gamma, member in zip(gammas, members, strict=True):
             normal = (between_centres * -gamma).exp_().mul_(member.config["ridge"])
-            moment, total = normal.new_zeros(len(centres)), normal.new_zeros(len(centres))
+            moment = normal.new_zeros(*training.kind.shape, len(centres))
+            total = normal.new_zeros(len(centres))
             for part, user in _whole_users(training.rows.user, device):
                 kernel = distances(x[part], centres).mul_(-gamma).exp_()
                 total += kernel.sum(0)
                 kernel = _less_user_means(kernel, user)  # which stands in for their offsets
                 normal += kernel.T @ kernel
-                moment += target[part] @ kernel
+                moment += target[..., part] @ kernel
             normal.diagonal().mul_(1 + JITTER)
-            solution = torch.linalg.solve(normal, moment)
+            solution = torch.linalg.solve(normal, moment.t()).t()
             coefficients.append(solution.to(x.dtype))
-            biases.append((-total @ solution / len(x)).to(x.dtype))
+            biases.append((-solution @ total / len(x)).to(x.dtype))
         yield KernelSums(
             centres, torch.stack(coefficients), x.new_tensor(gammas), torch.stack(biases)
         )
@@ -72,4 +73,6 @@ def _whole_users(user: np.ndarray, device: str) -> Iterator[tuple[slice, Tensor]
 def _less_user_means(values: Tensor, user: Tensor) -> Tensor:
     counts = user.bincount()
     sums = values.new_zeros(len(counts), values.shape[1]).index_add_(0, user, values)
-    return values.sub_((sums / counts[:, None])[user])
+    means = sums / counts[:, None]
+    means[counts < FEWEST_FOR_A_LEVEL] = sums.sum(0) / len(values)
+    return values.sub_(means[user])

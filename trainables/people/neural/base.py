@@ -11,11 +11,11 @@ from trainables.core.arrays import Arrays
 from trainables.labels.kinds import LabelKind
 from trainables.people.method import Member, Method
 from trainables.people.neural.batches import Batch, row_batches, user_batches
-from trainables.people.neural.fitted import AdaptingNetworks, Networks
-from trainables.people.neural.network import CLASSIFIER, ENCODER, adapted, initialise, log_odds, mlp
+from trainables.people.neural.fitted import SCALE, AdaptingNetworks, Networks
+from trainables.people.neural.network import CLASSIFIER, ENCODER, adapted, initialise, mlp
 from trainables.people.neural.trainer import Population, Step, Update
 from trainables.people.oversampling import OversampledSet, oversample
-from trainables.people.rows import TrainingSet
+from trainables.people.rows import TargetScale, TrainingSet
 
 BACKBONE = ("encoder", "classifier")
 
@@ -25,7 +25,7 @@ class Neural(Method):
 
     networks = Networks
 
-    def heads(self, users: int) -> dict[str, tuple[int, ...]]:
+    def heads(self, users: int, sides: int) -> dict[str, tuple[int, ...]]:
         """Return the layer widths of each head."""
         return {}
 
@@ -33,9 +33,9 @@ class Neural(Method):
     def loss(self, step: Step) -> Tensor:
         """Return each member's loss."""
 
-    def updates(self) -> list[Update]:
+    def updates(self, sides: int) -> list[Update]:
         """List what one step does. Each update takes a fresh batch."""
-        return [Update(self.loss, (*BACKBONE, *self.heads(0)))]
+        return [Update(self.loss, (*BACKBONE, *self.heads(0, sides)))]
 
     def batches(
         self, oversampled: OversampledSet, rng: np.random.Generator, static: bool
@@ -43,8 +43,11 @@ class Neural(Method):
         return row_batches(oversampled, rng)
 
     def widths(self, oversampled: OversampledSet) -> dict[str, tuple[int, ...]]:
-        backbone = {"encoder": (oversampled.x.shape[1], *ENCODER), "classifier": CLASSIFIER}
-        return backbone | self.heads(len(oversampled.episodes))
+        backbone = {
+            "encoder": (oversampled.x.shape[1], *ENCODER),
+            "classifier": (*CLASSIFIER, oversampled.sides),
+        }
+        return backbone | self.heads(len(oversampled.episodes), oversampled.sides)
 
     def fit(
         self, training: TrainingSet, members: Sequence[Member], seed: int, device: str
@@ -57,7 +60,7 @@ class Neural(Method):
             if name != "steps"
         }
         weights = initialise(self.widths(oversampled), [m.seed for m in members], x.dtype, device)
-        population = Population(weights, hyper, x, training.kind, self.updates())
+        population = Population(weights, hyper, x, training.kind, self.updates(oversampled.sides))
         batches = self.batches(oversampled, np.random.default_rng(seed), static=device == "cuda")
         checkpoints = np.atleast_1d(members[0].config["steps"])
         for done in range(1, checkpoints[-1] + 1):
@@ -68,10 +71,12 @@ class Neural(Method):
                     for depth, (weight, bias) in enumerate(population.weights[part]):
                         tensors[f"{part}.{depth}.weight"] = weight.detach()
                         tensors[f"{part}.{depth}.bias"] = bias.detach()
-                yield self.networks(tensors, training.kind)
+                yield self.networks(tensors, training.kind, training.scale)
 
     def load(self, arrays: Arrays, kind: LabelKind) -> Networks:
-        return self.networks({name: torch.from_numpy(a) for name, a in arrays.items()}, kind)
+        tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
+        scale = tensors.pop(SCALE, torch.empty(0))  # format 1 has none, and needs none
+        return self.networks(tensors, kind, TargetScale(*scale.tolist()))
 
 
 class Meta(Neural):
@@ -92,17 +97,17 @@ class Meta(Neural):
         shots = step.batch.support
         present = step.weight[..., :shots]
         size = step.hyper["alpha"][:, None, None] * present / present.sum(-1, True).clamp(min=1)
-        scores = self.after_step(step, step.batch.target[:, :shots], size)
+        scores = self.after_step(step, step.batch.target[..., :shots], size)
         return step.mean(step.label_losses(scores), slice(shots, None))
 
     def after_step(self, step: Step, label: Tensor, size: Tensor) -> Tensor:
         return adapted(step.weights["classifier"], step.encoding, label, size, step.kind)
 
 
-def shared_scores(step: Step) -> Tensor:
-    """Return, as (members, rows), the scores of the classifier that all users share."""
-    return log_odds(mlp(step.weights["classifier"], step.encoding))
+def shared_logits(step: Step) -> Tensor:
+    """Return, as (members, rows, sides), the outputs of the classifier that all users share."""
+    return mlp(step.weights["classifier"], step.encoding)
 
 
 def label_loss(step: Step) -> Tensor:
-    return step.mean(step.label_losses(shared_scores(step)))
+    return step.mean(step.label_losses(step.kind.from_logits(shared_logits(step))))

@@ -50,8 +50,8 @@ class Batch:
 class UserBatch(Batch):
     """In a batch of users, the real rows come first, and then the mixes, which index them.
 
-    `slots` lays them out as (users, support + 2 * width): each user's support, negative query
-    rows and positive query rows, each padded. `rank`, `target` and `user` have that shape.
+    `slots` lays them out as (users, support + sides * width): each user's support, and then their
+    query rows of each class, each padded. `rank`, `target` and `user` end in that shape.
     """
 
     real: Tensor
@@ -74,7 +74,7 @@ def row_batches(data: OversampledSet, rng: np.random.Generator) -> Iterator[Batc
     while True:
         order = rng.permutation(len(data.rank))
         for rows in order[: len(order) // size * size].reshape(-1, size):
-            yield Batch(*(torch.from_numpy(column[rows]) for column in columns))
+            yield Batch(*(torch.from_numpy(column[..., rows]) for column in columns))
 
 
 def user_batches(
@@ -106,15 +106,16 @@ def user_batches(
         synthetic = np.concatenate([e.synthetic for e in chosen])
         position[real] = np.arange(len(real))
         position[synthetic] = reals + np.arange(len(synthetic))
-        rows = np.full((count, support + 2 * width), -1)
+        rows = np.full((count, support + data.sides * width), -1)
         for row, episode in zip(rows, chosen, strict=True):
             groups = episode.support, *classes[id(episode)]
-            for start, group in zip((0, support, support + width), groups, strict=True):
+            starts = 0, *range(support, len(row), width)
+            for start, group in zip(starts, groups, strict=True):
                 row[start : start + len(group)] = group
         used = rows >= 0
         rows = np.where(used, rows, real[0])
-        target = data.target[rows]
-        target[:, :support] = data.label[rows[:, :support]]  # all that a new user's support has
+        target = data.target[..., rows]
+        target[..., :support] = data.support_target[..., rows[:, :support]]
         arrays = (
             _pad(position[data.left[synthetic]], mixes),
             _pad(position[data.right[synthetic]], mixes),
@@ -128,9 +129,9 @@ def user_batches(
         yield UserBatch(*map(torch.from_numpy, arrays), support=support)  # type: ignore[misc, arg-type]
 
 
-def _classes(data: OversampledSet, episode: Episode) -> tuple[np.ndarray, np.ndarray]:
+def _classes(data: OversampledSet, episode: Episode) -> list[np.ndarray]:
     query = np.concatenate([episode.real, episode.synthetic])
-    return query[~data.is_high[query]], query[data.is_high[query]]
+    return [query[data.side[query] == side] for side in range(data.sides)]
 
 
 def _round(size: int) -> int:

@@ -9,7 +9,7 @@ from trainables.people.neural.trainer import Step
 
 
 class DANN(Neural):
-    def heads(self, users: int) -> dict[str, tuple[int, ...]]:
+    def heads(self, users: int, sides: int) -> dict[str, tuple[int, ...]]:
         return {"discriminator": discriminator(users)}
 
     def loss(self, step: Step) -> Tensor:

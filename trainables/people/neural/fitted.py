@@ -1,30 +1,36 @@
 """Trained networks, as they score a new user."""
 
+from dataclasses import astuple
+
 import numpy as np
 from torch import Tensor
 
 from trainables.core.arrays import Arrays
 from trainables.labels.kinds import LabelKind
 from trainables.people.method import Fitted
-from trainables.people.neural.network import Layer, adapted, dense, first_layer, log_odds, mlp
-from trainables.people.rows import Rows, Support
+from trainables.people.neural.network import Layer, adapted, dense, first_layer, mlp
+from trainables.people.rows import Rows, Support, TargetScale
+
+SCALE = "target_scale"
+FEWEST_SHOTS = 5
 
 
 class Networks(Fitted):
     """Tensors are named like encoder.0.weight, and each has a leading member dimension."""
 
-    def __init__(self, tensors: dict[str, Tensor], kind: LabelKind) -> None:
-        self.tensors, self.kind = tensors, kind
+    def __init__(self, tensors: dict[str, Tensor], kind: LabelKind, scale: TargetScale) -> None:
+        self.tensors, self.kind, self.scale = tensors, kind, scale
 
     def score(self, rows: Rows) -> np.ndarray:
         encoding = self.encoding(self.on_device(rows.x))
-        return log_odds(mlp(self.layers("classifier"), encoding)).cpu().numpy()
+        return self.kind.from_logits(mlp(self.layers("classifier"), encoding)).cpu().numpy()
 
     def encode(self, rows: Rows) -> np.ndarray:
         return self.encoding(self.on_device(rows.x))[0].cpu().numpy()
 
     def save(self) -> Arrays:
-        return {name: tensor.cpu().numpy() for name, tensor in self.tensors.items()}
+        arrays = {name: tensor.cpu().numpy() for name, tensor in self.tensors.items()}
+        return arrays | {SCALE: np.array(astuple(self.scale), float)}
 
     def layers(self, part: str) -> list[Layer]:
         depth = sum(name.startswith(part) for name in self.tensors) // 2
@@ -46,8 +52,13 @@ class AdaptingNetworks(Networks):
         shots = len(support.label)
         size = (self.tensors["alpha"] / max(shots, 1))[:, None, None]
         x = self.on_device(np.vstack([support.rows.x, rows.x]))
-        label = self.on_device(support.label)
-        return self.after_step(x, label[None], size)[:, 0, shots:].cpu().numpy()
+        label = self.on_device(self.scale.of_support(self.kind.encode(support.label)))
+        return self.after_step(x, label.unsqueeze(-2), size)[..., 0, shots:].cpu().numpy()
+
+    def support_used(self, known: np.ndarray) -> np.ndarray:
+        """Adapt anew at 5, 10, 20, ... labels, which keeps the cost linear in a user's rows."""
+        doublings = np.log2(np.maximum(known / FEWEST_SHOTS, 1)).astype(int)
+        return np.where(known < FEWEST_SHOTS, 0, FEWEST_SHOTS * 2**doublings)
 
     def after_step(self, x: Tensor, label: Tensor, size: Tensor) -> Tensor:
         """Score `x`, whose first rows are the support. The arguments are those of `adapted`."""

@@ -13,7 +13,7 @@ class WhollyAdaptingNetworks(AdaptingNetworks):
     def after_step(self, x: Tensor, label: Tensor, size: Tensor) -> Tensor:
         first, *rest = self.layers("encoder") + self.layers("classifier")
         hidden = first_layer(first, x).transpose(0, 1)[:, None]
-        return adapted(rest, hidden, label, size, self.kind, x @ x[: label.shape[1]].T)
+        return adapted(rest, hidden, label, size, self.kind, x @ x[: label.shape[-1]].T)
 
 
 class MAML(Meta):
@@ -23,7 +23,7 @@ class MAML(Meta):
         return self.query_loss(step)
 
     def after_step(self, step: Step, label: Tensor, size: Tensor) -> Tensor:
-        batch, (users, shots) = step.batch, label.shape
+        batch, (users, shots) = step.batch, label.shape[-2:]
         support = step.x[batch.real[batch.slots[:, :shots]]].flatten(0, 1)
         products = batch.linear(lambda x: x @ support.T, step.x).unflatten(1, (users, shots))
         own = torch.arange(users, device=label.device)[:, None]

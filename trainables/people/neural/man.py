@@ -14,10 +14,10 @@ DISCRIMINATOR_STEPS = 5
 
 
 class MAN(Neural):
-    def heads(self, users: int) -> dict[str, tuple[int, ...]]:
+    def heads(self, users: int, sides: int) -> dict[str, tuple[int, ...]]:
         return {"discriminator": discriminator(users)}
 
-    def updates(self) -> list[Update]:
+    def updates(self, sides: int) -> list[Update]:
         critic = Update(self.discriminator_loss, ("discriminator",))
         return [critic] * DISCRIMINATOR_STEPS + [Update(self.loss, BACKBONE)]
 

@@ -10,7 +10,7 @@ from trainables.people.neural.trainer import Step
 
 
 class MetaDACNN(Meta):
-    def heads(self, users: int) -> dict[str, tuple[int, ...]]:
+    def heads(self, users: int, sides: int) -> dict[str, tuple[int, ...]]:
         return {"projection": (ENCODER[-1], 32, 16)}
 
     def loss(self, step: Step) -> Tensor:
@@ -18,11 +18,11 @@ class MetaDACNN(Meta):
 
         As printed, Eq. 8 has the encoder ascend all of it. Only the contrastive term is reversed.
         """
-        query = slice(step.batch.support, None)
+        query, by_class = slice(step.batch.support, None), (step.kind.sides, -1)
         latent = mlp(step.weights["projection"], reverse_gradient(step.encoded))  # Eq. 6
         contrastive = contrastive_loss(
-            step.batch.lay_out(F.normalize(latent, dim=-1), query).unflatten(2, (2, -1)),
-            step.weight[:, :, query].unflatten(2, (2, -1)),
+            step.batch.lay_out(F.normalize(latent, dim=-1), query).unflatten(2, by_class),
+            step.weight[:, :, query].unflatten(2, by_class),
             step.hyper["tau"],
         )
         return 2 * self.query_loss(step) + step.hyper["lambda"] * contrastive

@@ -13,7 +13,7 @@ Layer = tuple[Tensor, Tensor]  # weight (members, out, in), bias (members, out)
 Weights = dict[str, list[Layer]]  # by part: encoder, classifier, and a method's own heads
 
 ENCODER = (256, 64)
-CLASSIFIER = (64, 32, 16, 2)
+CLASSIFIER = (64, 32, 16)  # and then an output for each side of the label
 
 
 def initialise(
@@ -52,10 +52,6 @@ def mlp(layers: Sequence[Layer], h: Tensor) -> Tensor:
     return h
 
 
-def log_odds(logits: Tensor) -> Tensor:
-    return logits[..., 1] - logits[..., 0]
-
-
 def reverse_gradient(h: Tensor) -> Tensor:
     """Change nothing forwards, and the sign backwards (Ganin et al. 2016)."""
     return 2 * h.detach() - h
@@ -80,18 +76,17 @@ def adapted(
     loss's gradient at its output. δ is written out, so one backward pass is second-order.
 
     h      (members, users, rows, width) input of `layers`, each user's support rows first
-    label  (users, support)
+    label  (*kind.shape, users, support)
     size   (members, users, support) α over the user's number of support rows; 0 on padding
     gram   (users, rows, support) to adapt the network's wide first layer too. Then `h` is that
            layer's output, and `gram` its inputs' products x·aᵀ: the adapted output is
            h - α·(x·aᵀ + 1)·δ, so no user needs a copy of its weights.
     """
-    inputs, out = [], h[:, :, : label.shape[1]]
+    inputs, out = [], h[:, :, : label.shape[-1]]
     for layer in layers:
         inputs.append(out.relu())  # which leaves an encoding as it is
         out = dense(layer, inputs[-1])
-    error = kind.loss_gradient(log_odds(out), label) * size
-    delta, own = torch.stack([-error, error], -1), []
+    delta, own = kind.logit_gradient(out, label) * size[..., None], []
     for (weight, bias), a in zip(reversed(layers), reversed(inputs), strict=True):
         own.append((weight.mT[:, None] - a.mT @ delta, bias[:, None, None] - delta.sum(2, True)))
         if len(own) < len(layers) or gram is not None:
@@ -100,4 +95,4 @@ def adapted(
         h = (h - (gram + 1) @ delta).relu()
     for depth, (weight, bias) in enumerate(reversed(own)):
         h = (h.relu() if depth else h) @ weight + bias
-    return log_odds(h)
+    return kind.from_logits(h)

@@ -1,49 +1,61 @@
-"""Score held-out predictions. Nothing is chosen after this."""
+"""Score held-out predictions, which have every row of the cohort. Nothing is chosen after this."""
 
 import numpy as np
 
 from trainables.core.summary import Score, Scores
 from trainables.labels.intervals import mean_interval, pooled_score, score_on_new_items
+from trainables.labels.metric import Metric
 from trainables.people.protocol import Protocol
 
 
 def user_scores(protocol: Protocol, predictions: np.ndarray, users: np.ndarray) -> np.ndarray:
-    """`predictions` has every row of the cohort. A user who cannot be scored gets NaN."""
-    scores = np.full(len(users), np.nan)
-    for k, user in enumerate(users):
-        if protocol.can_score(user):
-            scores[k] = protocol.score_user(user, predictions[protocol.cohort.rows(user)])
-    return scores
+    """A user who cannot be scored gets NaN."""
+    query, own = protocol.query_of(users), predictions[..., protocol.cohort.rows_of(users)]
+    scores = protocol.metric.for_one_user.by_group(own[..., query.scored], query.label, query.user)
+    return np.pad(scores, (0, len(users) - len(scores)), constant_values=np.nan)
 
 
 def overall_scores(protocol: Protocol, predictions: np.ndarray, users: np.ndarray) -> Scores:
-    """Return the mean of the users' scores, and the pooled scores of their query rows."""
-    cohort, per_user = protocol.cohort, user_scores(protocol, predictions, users)
-    rows = cohort.rows_of(users)
-    query, owner = rows[cohort.query[rows]], cohort.owners(users)[cohort.query[rows]]
-    scores = Scores(
-        score=float(np.nanmean(per_user)),
-        interval=mean_interval(per_user, protocol.metric.bounds),
-        pooled={
-            metric.pooled_key: pooled_score(metric, predictions[query], cohort.label[query], owner)
-            for metric in protocol.kind.pooled_metrics
-        },
-    )
+    """Return the study's own score, with the pooled ones beside it."""
+    query = protocol.query_of(users)
+    scored = predictions[..., protocol.cohort.rows_of(users)[query.scored]]
+    user = np.unique(query.user, return_inverse=True)[1]
+
+    def pooled(metric: Metric) -> Score:
+        return pooled_score(metric, scored, query.label, user)
+
+    if protocol.metric.per_user:
+        per_user = user_scores(protocol, predictions, users)
+        interval = mean_interval(per_user, protocol.metric.bounds)
+        own = Score(score=float(np.nanmean(per_user)), interval=interval)
+    else:
+        own = pooled(protocol.metric)
+    beside = {metric.name: pooled(metric) for metric in protocol.kind.pooled_metrics}
+    scores = Scores(score=own.score, interval=own.interval, pooled=beside)
     if protocol.settings.inflated:
         scores.inflated = True
     return scores
 
 
+def coverage(protocol: Protocol, interval: np.ndarray) -> float:
+    """Return the share of the scored labels that lie within their `interval`."""
+    cohort, query = protocol.cohort, protocol.query_of(protocol.cohort.own)
+    low, high = interval[:, cohort.rows_of(cohort.own)[query.scored]]
+    return float(np.mean((low <= query.label) & (query.label <= high)))
+
+
 def new_item_score(protocol: Protocol, predictions: np.ndarray) -> Score | None:
-    """`predictions` has the own rows. An item in a user's support is not new to that user."""
+    """An item whose label a user has already given is not new to that user."""
     cohort = protocol.cohort
     rows, user = cohort.rows_of(cohort.own), cohort.owners(cohort.own)
-    item, label = cohort.item[rows], cohort.label[rows]
+    item, label, query = cohort.item[rows], cohort.label[rows], cohort.query[rows]
     rated = user * (item.max() + 1) + item
-    new = ~np.isin(rated, rated[~cohort.query[rows]])
+    new = ~np.isin(rated, rated[~query])
+    if protocol.settings.rolling:
+        new &= np.isin(np.arange(len(rows)), np.unique(rated, return_index=True)[1])
     fold = protocol.item_folds()[new]
     score = score_on_new_items(
-        protocol.metric, predictions[new], label[new], user[new], item[new], fold
+        protocol.metric, predictions[..., rows[new]], label[new], user[new], item[new], fold
     )
     if score and protocol.settings.inflated:
         score.inflated = True

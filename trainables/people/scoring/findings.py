@@ -1,35 +1,62 @@
-"""Each method's result, and the tables that a per-user study leaves in MLflow."""
+"""Each method's result in a per-user study."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 
 from trainables.core.summary import MethodResult
 from trainables.core.task import count_trials
 from trainables.core.trials import Search
+from trainables.labels.kinds import Graded
 from trainables.people.folds import EVERYONE
 from trainables.people.protocol import Protocol
-from trainables.people.refit import Diagnostic
-from trainables.people.scoring.evaluation import new_item_score, overall_scores, user_scores
-from trainables.people.scoring.held_out import Recipe, Results
+from trainables.people.scoring.evaluation import coverage, new_item_score, overall_scores
+from trainables.people.scoring.held_out import Recipe, Results, predict_held_out
+from trainables.people.scoring.last_label import LAST, repeat_last_label
 from trainables.people.selection import untuned
 
 ENSEMBLE = "ensemble"
 
 
+def untuned_name(method: str) -> str:
+    return f"{method} (untuned)"
+
+
 class Scorecard:
-    """A scorecard gathers the held-out predictions and the result of one recipe after another."""
+    """A scorecard has the held-out predictions of every recipe, and scores them."""
 
-    def __init__(self, protocol: Protocol, results: Results) -> None:
-        self._protocol, self._results = protocol, results
-        self._held_out: dict[str, np.ndarray] = {}
-        self._tested: dict[str, np.ndarray] = {}
-        self.methods: dict[str, MethodResult] = {}
+    def __init__(
+        self,
+        protocol: Protocol,
+        results: Results,
+        methods: Sequence[str],
+        searched: Collection[str],
+    ) -> None:
+        """Of the `methods` that were `searched`, trial 0 is scored too."""
+        self._protocol, self._results, self._methods = protocol, results, methods
+        recipes = {}
+        for name in methods:
+            recipes[name] = Recipe([name])
+            chosen = [results[Search(name, fold)].chosen for fold in protocol.outer_folds]
+            if name in searched and all(map(untuned, chosen)):
+                recipes[untuned_name(name)] = Recipe([name], tuned=False)
+        self.exported = ENSEMBLE if len(methods) > 1 else methods[0]
+        recipes[self.exported] = Recipe(methods)
+        self.predictions = predict_held_out(protocol, results, recipes)
+        if protocol.settings.rolling:
+            self.predictions[LAST] = repeat_last_label(protocol)
 
-    def add_method(self, name: str, searched: bool, published: float | None) -> None:
-        protocol, recipe = self._protocol, Recipe(self._protocol, self._results, [name])
-        result = self._add(name, recipe)
+    def method_results(self, published: Mapping[str, float]) -> dict[str, MethodResult]:
+        results = {name: self._of_method(name, published.get(name)) for name in self._methods}
+        if self.exported == ENSEMBLE:
+            results[ENSEMBLE] = self._of_ensemble()
+        if LAST in self.predictions:
+            results[LAST] = self._scored(LAST)
+            count_trials(results[LAST], [])
+        return results
+
+    def _of_method(self, name: str, published: float | None) -> MethodResult:
+        protocol, result = self._protocol, self._scored(name)
         outer = [self._results[Search(name, fold)] for fold in protocol.outer_folds]
         everyone = self._results[Search(name, EVERYONE)]
         best = [search.chosen[0] for search in outer]
@@ -39,74 +66,29 @@ class Scorecard:
         result.best_inner_score = protocol.metric.sign * float(np.mean(inner_scores))
         result.published = published
         count_trials(result, [*outer, everyone])
-        if searched and all(untuned(search.chosen) for search in outer):
-            trial_0 = Recipe(protocol, self._results, [name], tuned=False)
-            predictions = trial_0.predict(protocol.outer_folds)
-            self._held_out[f"{name} (untuned)"] = predictions
-            result.untuned = overall_scores(protocol, predictions, protocol.cohort.own)
-
-    def add_ensemble(self, methods: list[str]) -> None:
-        recipe = Recipe(self._protocol, self._results, methods)
-        result = self._add(ENSEMBLE, recipe)
-        result.selected = []
-        for fold in self._protocol.outer_folds:
-            weights = np.array(recipe.blend(fold).weights)
-            shares = (weights / weights.sum()).tolist()
-            result.selected.append(dict(zip(methods, shares, strict=True)))
-        count_trials(result, [])
-
-    def _add(self, name: str, recipe: Recipe) -> MethodResult:
-        protocol, cohort = self._protocol, self._protocol.cohort
-        self._held_out[name] = recipe.predict(protocol.outer_folds)
-        scores = overall_scores(protocol, self._held_out[name], cohort.own)
-        result = MethodResult.model_validate(scores.stored())
-        if cohort.shares_items:
-            result.new_items = new_item_score(protocol, recipe.predict_new_items())
-        if len(cohort.tested):
-            self._tested[name] = recipe.predict([EVERYONE])
-            result.test = overall_scores(protocol, self._tested[name], cohort.tested)
-        self.methods[name] = result
+        if trial_0 := self.predictions.get(untuned_name(name)):
+            result.untuned = overall_scores(protocol, trial_0.values, protocol.cohort.own)
         return result
 
-    def tables(self, diagnostic: Diagnostic | None) -> dict[str, pd.DataFrame]:
-        cohort = self._protocol.cohort
-        tables = {"users": self._by_user(), "predictions": self._by_row(self._held_out, cohort.own)}
-        if diagnostic:
-            tables[diagnostic.table] = self._measured(diagnostic)
-        if self._tested:
-            tables["test_predictions"] = self._by_row(self._tested, cohort.tested)
-        return tables
+    def _of_ensemble(self) -> MethodResult:
+        result = self._scored(ENSEMBLE)
+        result.selected = []
+        for fold in self._protocol.outer_folds:
+            weights = np.array(self.predictions[ENSEMBLE].blends[fold].weights)
+            shares = (weights / weights.sum()).tolist()
+            result.selected.append(dict(zip(self._methods, shares, strict=True)))
+        count_trials(result, [])
+        return result
 
-    def _by_user(self) -> pd.DataFrame:
-        protocol, cohort = self._protocol, self._protocol.cohort
-        fold_of = {user: fold for fold in protocol.outer_folds for user in protocol.folds[fold]}
-        is_high = protocol.kind.is_high(cohort.label)
-        columns = {
-            "user": cohort.names[cohort.own],
-            "fold": [fold_of[user] for user in cohort.own],
-            "rows": cohort.sizes(cohort.own),
-            "positives": [is_high[cohort.rows(user)].sum() for user in cohort.own],
-        }
-        for name, predictions in self._held_out.items():
-            columns[name] = user_scores(protocol, predictions, cohort.own)
-        return pd.DataFrame(columns)
-
-    def _by_row(self, predictions: Mapping[str, np.ndarray], users: np.ndarray) -> pd.DataFrame:
-        """Rows come by user, and then in time order."""
-        cohort, rows = self._protocol.cohort, self._protocol.cohort.rows_of(users)
-        columns = {"label": cohort.label, "query": cohort.query, **predictions}
-        names = {"user": cohort.names[users][cohort.owners(users)]}
-        return pd.DataFrame(names | {name: column[rows] for name, column in columns.items()})
-
-    def _measured(self, diagnostic: Diagnostic) -> pd.DataFrame:
-        """Return each user's means, for each method that has an encoding."""
-        cohort, tables = self._protocol.cohort, []
-        for search, result in self._results.items():
-            values, users = result.refits[0].diagnostic, self._protocol.folds[search.fold]
-            if search.fold != EVERYONE and values is not None:
-                table = pd.DataFrame(values.T, columns=diagnostic.columns)
-                names = cohort.names[users][cohort.owners(users)]
-                tables.append(table.assign(method=search.method, user=names))
-        if not tables:
-            return pd.DataFrame(columns=["method", "user", *diagnostic.columns])
-        return pd.concat(tables).groupby(["method", "user"], as_index=False).mean()
+    def _scored(self, name: str) -> MethodResult:
+        protocol, cohort, own = self._protocol, self._protocol.cohort, self.predictions[name]
+        result = MethodResult.model_validate(
+            overall_scores(protocol, own.values, cohort.own).stored()
+        )
+        if isinstance(protocol.kind, Graded) and name != LAST:
+            result.coverage = coverage(protocol, own.interval)
+        if cohort.shares_items:
+            result.new_items = new_item_score(protocol, own.on_new_items)
+        if len(cohort.tested):
+            result.test = overall_scores(protocol, own.values, cohort.tested)
+        return result

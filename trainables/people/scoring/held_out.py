@@ -2,18 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
 from trainables.core.task import SearchResult
-from trainables.core.trials import Search, Trial
+from trainables.core.trials import Search
 from trainables.people import selection
 from trainables.people.blending.calibration import fit_blend
-from trainables.people.blending.ensemble import Blend, UserScores
+from trainables.people.blending.ensemble import Blend, Votes
 from trainables.people.committee import validation_scores
-from trainables.people.folds import ITEM_FOLDS
+from trainables.people.folds import EVERYONE, ITEM_FOLDS
+from trainables.people.preprocessing.scaler import RankScaler
 from trainables.people.protocol import Protocol
 from trainables.people.refit import Refit
+from trainables.people.splits import supports_of
 
 Results = Mapping[Search, SearchResult[Refit]]
 
@@ -22,63 +25,88 @@ Results = Mapping[Search, SearchResult[Refit]]
 class Recipe:
     """A recipe is what gets a score: one method or several, tuned or at trial 0."""
 
-    protocol: Protocol
-    results: Results
     methods: Sequence[str]
     tuned: bool = True
-    _blends: dict[str, Blend] = field(default_factory=dict, init=False)
 
-    def blend(self, fold: str) -> Blend:
-        if fold not in self._blends:
-            searches, users = self._searches(fold), self.protocol.training_users(fold)
-            scores = np.stack([validation_scores(self._trials(search)) for search in searches])
-            by_user = self._by_user(users, scores, searches[0].refits[0].training_gain)
-            self._blends[fold] = fit_blend(self.protocol, users, by_user)
-        return self._blends[fold]
+    def inner_scores(self, results: Results, fold: str, top: int) -> np.ndarray:
+        by_method = []
+        for method in self.methods:
+            chosen = results[Search(method, fold)].chosen
+            trials = selection.tuned(chosen, top) if self.tuned else selection.untuned(chosen)
+            by_method.append(validation_scores(trials))
+        return np.stack(by_method)
 
-    def predict(self, folds: Sequence[str], part: int = 0) -> np.ndarray:
-        """Predict the rows of these folds' test users. Every other row of the cohort is NaN."""
-        cohort, kind = self.protocol.cohort, self.protocol.kind
-        predictions = np.full(len(cohort.label), np.nan)
-        for fold in folds:
-            searches, users = self._searches(fold), self.protocol.folds[fold]
-            scores = np.stack([self._test_scores(search.refits[part]) for search in searches])
-            by_user = self._by_user(users, scores, searches[0].refits[0].test_gain)
-            own = [self.blend(fold).predict(user, kind) for user in by_user]
-            predictions[cohort.rows_of(users)] = np.concatenate(own)
-        return predictions
+    def test_scores(self, results: Results, fold: str, part: int) -> np.ndarray:
+        """Where a search chose trial 0 alone, the tuned model is the untuned one."""
+        by_method = []
+        for method in self.methods:
+            refit = results[Search(method, fold)].refits[part]
+            scores = refit.tuned if self.tuned or refit.untuned is None else refit.untuned
+            assert scores is not None
+            by_method.append(scores)
+        return np.stack(by_method)
 
-    def predict_new_items(self) -> np.ndarray:
-        """Predict each own row by a model that saw neither its user nor its item."""
-        protocol = self.protocol
-        by_fold = [self.predict(protocol.outer_folds, 1 + k) for k in range(ITEM_FOLDS)]
-        rows = protocol.cohort.rows_of(protocol.cohort.own)
-        return np.asarray(np.stack(by_fold)[protocol.item_folds(), rows])
 
-    def _searches(self, fold: str) -> list[SearchResult[Refit]]:
-        return [self.results[Search(method, fold)] for method in self.methods]
+@dataclass(frozen=True)
+class Predictions:
+    """Each array ends in the cohort's rows, and is NaN where there is no prediction."""
 
-    def _trials(self, search: SearchResult[Refit]) -> list[Trial]:
-        if self.tuned:
-            return selection.tuned(search.chosen, self.protocol.settings.top)
-        return selection.untuned(search.chosen)
+    values: np.ndarray  # by a model that never saw the row's user
+    on_new_items: np.ndarray  # by one that never saw its item either
+    interval: np.ndarray  # (2, rows), for a graded label
+    blends: dict[str, Blend] = field(default_factory=dict)  # by fold
 
-    def _test_scores(self, refit: Refit) -> np.ndarray:
-        """Where the search chose trial 0 alone, the tuned model is the untuned one."""
-        scores = refit.tuned if self.tuned or refit.untuned is None else refit.untuned
-        assert scores is not None
-        return scores
+    @classmethod
+    def empty(cls, protocol: Protocol) -> Self:
+        rows = len(protocol.cohort.label)
+        values = np.full((*protocol.kind.shape, rows), np.nan)
+        return cls(values, values.copy(), np.full((2, rows), np.nan))
 
-    def _by_user(
-        self, users: np.ndarray, scores: np.ndarray, gains: np.ndarray | None
-    ) -> list[UserScores]:
-        """`scores` is (methods, 2, rows). Both it and `gains` hold the `users` end to end."""
-        assert gains is not None
-        cohort, by_user = self.protocol.cohort, []
-        for user in users:
-            label, support = cohort.label[cohort.rows(user)], cohort.support(user)
-            own, scores = np.split(scores, [len(label)], axis=-1)
-            gain, gains = np.split(gains, [len(label) * len(support)])
-            gain = gain.reshape(len(label), len(support))
-            by_user.append(UserScores(own, own[..., support], label[support], gain))
-        return by_user
+
+def predict_held_out(
+    protocol: Protocol, results: Results, recipes: Mapping[str, Recipe]
+) -> dict[str, Predictions]:
+    """Folds are taken one by one, since the recipes share the work on each fold's supports."""
+    predictions = {name: Predictions.empty(protocol) for name in recipes}
+    for fold in protocol.folds:
+        wanted = {name: r for name, r in recipes.items() if r.tuned or fold != EVERYONE}
+        any_method = next(iter(recipes.values())).methods[0]
+        scaler = RankScaler.load(results[Search(any_method, fold)].refits[0].personal_scaler)
+        cohort, users = protocol.cohort, protocol.training_users(fold)
+        given, supports = cohort.given[cohort.rows_of(users)], supports_of(cohort, users, scaler)
+        for name, recipe in wanted.items():
+            scores = recipe.inner_scores(results, fold, protocol.settings.top)
+            votes = Votes.of_held_out(scores, given, supports)
+            predictions[name].blends[fold] = fit_blend(protocol, users, votes)
+        if len(protocol.folds[fold]):
+            _predict_test_users(protocol, results, fold, scaler, wanted, predictions)
+    return predictions
+
+
+def _predict_test_users(
+    protocol: Protocol,
+    results: Results,
+    fold: str,
+    scaler: RankScaler,
+    recipes: Mapping[str, Recipe],
+    predictions: Mapping[str, Predictions],
+) -> None:
+    cohort, kind, users = protocol.cohort, protocol.kind, protocol.folds[fold]
+    rows, supports = cohort.rows_of(users), supports_of(cohort, users, scaler)
+    holds_out_items = cohort.shares_items and fold != EVERYONE
+    item_fold = protocol.item_folds()[rows] if holds_out_items else None
+    for name, recipe in recipes.items():
+        own, blend = predictions[name], predictions[name].blends[fold]
+        votes = Votes.of_held_out(
+            recipe.test_scores(results, fold, 0), cohort.given[rows], supports
+        )
+        own.values[..., rows] = blend.predict(votes, kind)
+        interval = blend.interval(own.values[..., rows], votes)
+        if interval is not None:
+            own.interval[:, rows] = interval
+        if item_fold is None or not recipe.tuned:
+            continue
+        for k in range(ITEM_FOLDS):
+            scores = recipe.test_scores(results, fold, 1 + k)
+            values = blend.predict(Votes.of_held_out(scores, cohort.given[rows], supports), kind)
+            own.on_new_items[..., rows[item_fold == k]] = values[..., item_fold == k]

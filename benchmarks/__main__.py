@@ -8,7 +8,7 @@ from pathlib import Path
 from trainables.core.commands import short_errors
 
 COMPARED = ("metadacnn", "xlmr")
-PARTS = (*COMPARED, "driver", "tables", "commands")
+PARTS = (*COMPARED, "driver", "tables", "ratings", "commands")
 
 
 def main() -> None:

@@ -8,7 +8,9 @@ import pandas as pd
 CUISINES = ("Ethiopian", "Italian", "Japanese", "Mexican", "Thai")
 
 
-def meals(people=30, each=40, dishes=80, places=4, seed=0):
+def meals(
+    people: int = 30, each: int = 40, dishes: int = 80, places: int = 4, seed: int = 0
+) -> pd.DataFrame:
     rng, rows = np.random.default_rng(seed), people * each
     cuisine, spice = rng.integers(len(CUISINES), size=dishes), rng.integers(0, 5, dishes)
     price, quality = rng.uniform(6, 24, dishes).round(2), rng.normal(size=dishes)

@@ -82,7 +82,11 @@ def run_study(dataset: Table, *, quiet: bool = False, **options: Any) -> Results
             name = f"{ablation.name}={ablation.value}"
             console.print(f"\nAblation: {name}")
             overrides = {**request.overrides, ablation.name: ablation.value}
-            task = prepare(replace(request, overrides=overrides), has_gpu)
+            try:
+                task = prepare(replace(request, overrides=overrides), has_gpu)
+            except StudyError as error:  # such as a modality that never varies within a user
+                console.print(f"Left out, because {error}")
+                continue
             runs.append(drive(task, request, out / "ablations" / name, uri, console).run_id)
 
     print_results(console, finished.summary, published)
@@ -92,10 +96,7 @@ def run_study(dataset: Table, *, quiet: bool = False, **options: Any) -> Results
     console.print(f"Trials: {_how_to_browse(without_password(uri, uri), finished.page)}")
     summary = finished.summary.stored()
     scores = pd.DataFrame.from_dict(summary["methods"], orient="index")
-    tables = dict(finished.tables)
-    for name, frame in ("predictions", request.frame), ("test_predictions", request.test_frame):
-        if frame is not None and "row" in tables.get(name, ()):
-            tables[name] = tables[name].set_axis(frame.index[tables[name]["row"]])
+    tables = _under_their_indexes(finished.tables, request)
     return Results(scores, tables, summary, out, finished.run_id, request.methods)
 
 
@@ -105,6 +106,22 @@ def _request(dataset: Table, options: dict[str, Any]) -> Request:
     if not isinstance(dataset, pd.DataFrame):
         return Request(str(dataset), **options)
     return Request("dataframe", frame=dataset, **options)
+
+
+def _under_their_indexes(
+    tables: dict[str, pd.DataFrame], request: Request
+) -> dict[str, pd.DataFrame]:
+    """Give predictions the index of the DataFrame whose rows they are."""
+    frames = {"predictions": request.frame, "test_predictions": request.test_frame}
+    if (
+        request.test and "test_predictions" not in tables
+    ):  # a text study predicts its test set alone
+        frames = {"predictions": request.test_frame}
+    return tables | {
+        name: tables[name].set_axis(frame.index[tables[name]["row"]])
+        for name, frame in frames.items()
+        if frame is not None
+    }
 
 
 def asked_ablations(task: Task[Any], asked: Sequence[str]) -> list[Ablation]:

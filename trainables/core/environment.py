@@ -3,6 +3,7 @@
 import platform
 import zipfile
 from collections.abc import Collection
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -25,7 +26,10 @@ FILES = {"conda": "conda.yaml", "virtualenv": "python_env.yaml"}  # as MLmodel l
 
 def write_environment(folder: Path, more: Collection[str]) -> None:
     """Pin today's libraries, and `more`. This project is in no index, so it comes as a wheel."""
-    versions = {name: metadata.version(name).partition("+")[0] for name in (*LIBRARIES, *more)}
+    versions = {}
+    for name in (*LIBRARIES, *more):
+        with suppress(metadata.PackageNotFoundError):  # the study did without it
+            versions[name] = metadata.version(name).partition("+")[0]
     requirements = [*(f"{name}=={version}" for name, version in versions.items()), f"./{WHEEL}"]
     python, from_file = platform.python_version(), ["-r requirements.txt"]
     conda = {

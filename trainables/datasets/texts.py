@@ -22,7 +22,7 @@ def text_task(
     settings = Settings.parse(space.settings)
     if path:
         table = Path(settings.translations or path.with_name("translations.csv"))
-        if settings.translations or table.exists():
+        if settings.translations or (request.frame is None and table.exists()):
             corpus = replace(corpus, translations=read_translations(table, corpus.notes))
     return build_task(corpus, space, settings, request.seed, find_checkpoint)
 

@@ -77,7 +77,10 @@ def read_texts(
     frame: pd.DataFrame | None = None,
     headers: dict[str, str] | None = None,
 ) -> pd.DataFrame:
-    """Return columns text, label and language. What the user should know is added to `notes`."""
+    """Return columns text, label and language, indexed by the rows' places in the file, from 0.
+
+    What the user should know is added to `notes`.
+    """
     notes, label = [] if notes is None else notes, key(columns.label)
     table = read_table(
         path, [name for name in vars(columns).values() if name], notes, frame, headers
@@ -98,7 +101,7 @@ def read_texts(
         )
     if label not in map(key, keep):
         refuse_codes(texts["label"].rename(label), path)
-    return texts.reset_index(drop=True)
+    return texts.set_axis(texts.index - 1)
 
 
 def read_translations(path: Path, notes: list[str] | None = None) -> pd.DataFrame:

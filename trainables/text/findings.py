@@ -10,19 +10,25 @@ from trainables.core.task import SearchResult, count_trials
 from trainables.errors import StudyError
 from trainables.text.evaluation import language_scores
 from trainables.text.experiments import Experiment
-from trainables.text.protocol import Protocol
+from trainables.text.protocol import METHOD, Protocol
 from trainables.text.refit import Refit
 
 
-def study_tables(protocol: Protocol, search: SearchResult[Refit]) -> dict[str, pd.DataFrame]:
+def study_tables(
+    protocol: Protocol, search: SearchResult[Refit], row_numbers: np.ndarray
+) -> dict[str, pd.DataFrame]:
+    """`row_numbers` has each original text's place in its file."""
     rows = protocol.rows
     predictions = pd.DataFrame(
         {
+            "row": row_numbers[protocol.test],
+            "query": True,
             "language": rows.language[protocol.test],
             "label": rows.label[protocol.test],
             "prediction": np.mean([refit.test_predictions for refit in search.refits], axis=0),
         }
     )
+    predictions[METHOD] = predictions["prediction"]
     if predictions["prediction"].nunique() < 2:
         raise StudyError(
             "the final model gives every test text the same prediction, so there is no correlation "
@@ -37,7 +43,7 @@ def study_tables(protocol: Protocol, search: SearchResult[Refit]) -> dict[str, p
         }
     )
     return {
-        "predictions": predictions,
+        "predictions": predictions.set_axis(predictions["row"].to_numpy()),
         "scores": language_scores(predictions, rows.languages(protocol.training), protocol.metric),
         "training": training.value_counts().reset_index(),
     }

@@ -92,6 +92,7 @@ def build_task(
             test=corpus.test_name,
             not_searched=not_searched,
         ),
+        row_numbers=pd.concat([corpus.train, corpus.test]).index.to_numpy(),
         text_column=corpus.columns.text,
         bands=bands,
         backbone=Backbone.of(

@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from trainables.core.arrays import Arrays
 from trainables.core.identity import PROTOCOL, Identity, Version
 from trainables.core.space import Space
@@ -12,6 +14,7 @@ from trainables.core.summary import FORMAT, TextSettings, TextSummary, as_change
 from trainables.core.task import Costs, Findings, SearchResult, Task, WorkerNeeds
 from trainables.core.trials import Budget, Curve, Outcome, Search, Trial, best_trials
 from trainables.labels.kinds import Graded
+from trainables.tables.spreadsheets import safe_for_spreadsheets
 from trainables.text import costs
 from trainables.text.backbone import Backbone
 from trainables.text.checkpoint import Checkpoint
@@ -49,6 +52,7 @@ class TextTask(Task[Refit]):
     protocol: Protocol
     protocol_version: Version
     provenance: Provenance
+    row_numbers: np.ndarray  # of each original text in its file
     text_column: str
     bands: tuple[float, ...]
     backbone: Backbone
@@ -116,7 +120,7 @@ class TextTask(Task[Refit]):
 
     def conclude(self, results: Mapping[Search, SearchResult[Refit]], model: Path) -> Findings:
         protocol, search = self.protocol, results[SEARCH]
-        tables = study_tables(protocol, search)
+        tables = study_tables(protocol, search, self.row_numbers)
         self._export(model, search.refits)
         settings = protocol.settings.model_dump(exclude={"translations"})
         summary = TextSummary(
@@ -146,7 +150,8 @@ class TextTask(Task[Refit]):
             label_kind=Graded.name,
             exported=METHOD,
         )
-        return Findings(summary, tables)
+        files = {"predictions.csv": safe_for_spreadsheets(tables["predictions"])}
+        return Findings(summary, tables, files)
 
     def _export(self, folder: Path, refits: Sequence[Refit]) -> None:
         assert self.checkpoint

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import torch
 from scipy import sparse
-from scipy.linalg import solve_triangular
+from torch import Tensor
 
 from trainables.people.blending.history import running_mean
 from trainables.people.distances import distances
@@ -75,16 +75,19 @@ def _gain(x: np.ndarray, support: np.ndarray, known: np.ndarray, window: int) ->
         begin, end = np.searchsorted(known, [start, start + window], side="right")
         first = max(start - window, 0)
         centres = support[first : start + window]
-        factor = np.linalg.cholesky(_kernel(centres, centres) + RIDGE * np.eye(len(centres)))
-        whitened = solve_triangular(factor, _kernel(centres, x[begin:end]), lower=True)
+        factor = torch.linalg.cholesky(_kernel(centres, centres) + RIDGE * torch.eye(len(centres)))
+        whitened = torch.linalg.solve_triangular(
+            factor, _kernel(centres, x[begin:end]), upper=False
+        )
         is_known = first + np.arange(len(centres))[:, None] < known[begin:end]
-        gain = solve_triangular(factor.T, whitened * is_known)
+        whitened *= torch.from_numpy(is_known)
+        gain = torch.linalg.solve_triangular(factor.T, whitened, upper=True).numpy()
         centre, row = np.nonzero(is_known)
         places.append((gain[is_known], begin + row, first + centre))
     values, rows, columns = map(np.concatenate, zip(*places, strict=True))
     return sparse.coo_array((values, (rows, columns)), shape=(len(x), len(support)))
 
 
-def _kernel(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def _kernel(a: np.ndarray, b: np.ndarray) -> Tensor:
     squared = distances(torch.from_numpy(a).double(), torch.from_numpy(b).double())
-    return np.asarray(np.exp(-GAMMA * squared.numpy()) + 1)  # the 1 is the user's own level
+    return (squared * -GAMMA).exp() + 1  # the 1 is the user's own level

@@ -33,6 +33,10 @@ class MethodSpace:
     def names(self) -> list[str]:
         return list(dict.fromkeys([*self.optional, *self.entries]))
 
+    def spelt(self, name: str) -> str:
+        """A name that it knows is in lower case. Any other is passed on as it was typed."""
+        return next((known for known in self.names if plain(known) == plain(name)), name.strip())
+
 
 def load_space(
     task: str,
@@ -124,9 +128,11 @@ def _lay_over(available: Mapping[str, MethodSpace], layer: SpaceFile) -> None:
         if ":" in method and method not in available:
             continue  # a user's method that this study does not run
         check_names([method], available, "method")
-        if not available[method].open:
-            check_names(entries or {}, available[method].names, f"{method} hyperparameter")
-        available[method].entries |= entries or {}
+        space = available[method]
+        given = {space.spelt(name): entry for name, entry in (entries or {}).items()}
+        if not space.open:
+            check_names(given, space.names, f"{method} hyperparameter")
+        space.entries |= given
 
 
 def _choose(
@@ -150,8 +156,8 @@ def _fix(
     own: Collection[str],
 ) -> None:
     """Fix a hyperparameter in every method that has it, or with METHOD.NAME, in that one."""
-    scope, _, name = key.rpartition(".")
-    scope, name = plain(scope), plain(name)
+    scope, _, typed = key.rpartition(".")
+    scope, name = plain(scope), plain(typed)
     if scope == BUILT_IN:
         spaces = {method: space for method, space in spaces.items() if method not in own}
     elif scope:
@@ -160,14 +166,14 @@ def _fix(
     known = list(dict.fromkeys(known for space in spaces.values() for known in space.names))
     if not scope:
         known += settings
-    takers = [space for space in spaces.values() if name in space.names]
+    takers = [space for space in spaces.values() if space.spelt(typed) in space.names]
     # An open method gets what nothing else knows, unless that looks like a setting misspelt.
     if not takers and (scope or not difflib.get_close_matches(name, settings, cutoff=0.85)):
         takers = [space for space in spaces.values() if space.open]
     if not takers:
         check_names([name], known, "hyperparameter or setting")
     for space in takers:
-        space.entries[name] = read_value(value)
+        space.entries[space.spelt(typed)] = read_value(value)
 
 
 def _parameters(method: str, space: MethodSpace) -> dict[str, Parameter]:

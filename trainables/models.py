@@ -35,6 +35,8 @@ def predict(
 ) -> pd.DataFrame:
     """Return the columns that the predict command does, under the index of `rows`."""
     support = Path(support) if isinstance(support, str) else support
+    if isinstance(rows, pd.Series):  # one row
+        rows = rows.to_frame().T
     if not isinstance(rows, pd.DataFrame):
         chunks = read_chunks(Path(rows), model.columns)
         return pd.concat(model.predict(chunks, Path(rows), support), ignore_index=True)

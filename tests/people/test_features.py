@@ -196,3 +196,48 @@ def test_names_for_the_same_measures_are_one_item_and_an_unnamed_item_is_found()
     table = rated(table.assign(title=np.char.add("Song ", titles.astype(str))), rng, table["a"])
     assert "match another user's (title)" in said(task_of(table))
     assert "same items" not in said(task_of(with_levels(12)))
+
+
+def test_a_model_of_iso_dates_lets_a_new_column_say_whether_its_day_comes_first(tmp_path):
+    table = with_times(lambda when: when.day_of_week)
+    study(tmp_path, table)
+    model, day_first = load_model(tmp_path), table["when"].dt.strftime("%d/%m/%Y %H:%M")
+    pd.testing.assert_frame_equal(
+        predict(model, table.assign(when=day_first)), predict(model, table)
+    )
+    with pytest.raises(StudyError, match="its day or its month may come first"):
+        predict(model, table[:1].assign(when="01/02/2022 10:00"))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["F", "N"],
+        ["none", "", "mild"],
+        ["NA", "", "EU"],
+        ["Market 12", "Decathlon 10"],
+        pd.to_timedelta([1, 90], "min"),
+    ],
+)
+def test_values_that_look_like_something_else_are_told_apart(values, tmp_path):
+    table, rng = people()
+    code = rng.integers(len(values), size=len(table))
+    table = rated(table.assign(thing=pd.Series(values)[code].to_numpy()), rng, code == 0)
+    assert result(tmp_path, table).score > 0.55
+
+
+@pytest.mark.parametrize("spelt", [lambda n: n, lambda n: "q" + n.astype(str)])
+def test_a_dataframes_category_is_checked_for_being_a_counter(spelt):
+    table, rng = people(20)
+    table = table.drop(columns="time").assign(label=rng.integers(1, 6, len(table)))
+    table = table.sort_values("label")
+    table["serial"] = spelt(table.groupby("person").cumcount()).astype("category")
+    assert "a counter; --keep would use it): serial." in said(task_of(table))
+
+
+def test_rows_that_repeat_by_nature_stay_even_if_the_features_settle_the_label():
+    table, rng = people(20, 60)
+    room, task = rng.integers(5, size=(2, len(table)))
+    table = table.assign(a=np.char.add("r", room.astype(str)), b=np.char.add("t", task.astype(str)))
+    table["label"] = 1 * (((room + task) % 2 == 0) ^ (rng.random(len(table)) < 0.01))
+    assert len(task_of(table).protocol.cohort.label) == len(table)

@@ -45,5 +45,7 @@ def test_where_everyone_has_few_rows_the_support_is_smaller_unless_it_was_asked_
 def test_leave_one_out_holds_out_each_user_alone(tmp_path):
     users = study(tmp_path, labelled("graded", 6), folds="leave-one-out").tables["users"]
     assert (users["fold"].nunique(), users["kernel-ridge"].count()) == (6, 6)
+    with pytest.raises(StudyError, match="from 2 to 300, or leave-one-out"):
+        task_of(labelled("graded", 6), folds="loo")
     with pytest.raises(StudyError, match="takes up to 300 users"):
         task_of(labelled("graded", 301, 12), folds="leave-one-out")

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from own_tables import MOODS, labelled, people, result, said, study, task_of
 from sklearn import metrics
+from small_sets import CONFIGS, fit
 from studies import drive
 
 from analysis.page import write_report
@@ -17,6 +18,7 @@ from trainables.errors import StudyError
 from trainables.labels.kinds import Binary, Classes, Graded
 from trainables.models import load_model, predict
 from trainables.people.methods import METHODS
+from trainables.people.preprocessing.standard import StandardInputs
 from trainables.search.waves import propose
 
 KINDS = ["binary", "graded", "classes"]
@@ -146,6 +148,7 @@ def with_labels(values):
         (["no", "yes"], {"label": "graded"}, Graded(), "from 0 to 1"),
         (["none", "Mild", "Mild", "MILD ", "bad"], {}, Classes(("bad", "Mild", "none")), "Mild ("),
         (["yes", "no", "maybe"], {}, Classes(("maybe", "no", "yes")), "3 classes"),
+        (["T", "F", "N"], {}, Classes(("F", "N", "T")), "3 classes"),
         (["1", "2", "3+"], {"label": "classes"}, Classes(("1", "2", "3+")), "3+ ("),
         (["x", "y", "z"], {"positive_label": "X"}, Binary(2), "positive when label is x."),
         (["x", "y", "z"], {"positive_label": "x, z"}, Binary(1), "a binary label"),
@@ -237,3 +240,20 @@ def test_random_labels_score_chance_whatever_else_the_table_holds(
     else:
         accuracy = found.pooled["balanced_accuracy"].score
         assert accuracy == pytest.approx(1 / len(set(codes)), abs=0.06)
+
+
+@pytest.mark.parametrize("kind", ["graded", "classes"])
+def test_a_network_that_has_learnt_nothing_predicts_the_mean(kind):
+    training = task_of(labelled(kind)).splitter.outer("all", StandardInputs, 0).training
+    scores = fit("vnn", [CONFIGS[1]], [1], training).score(training.rows)[0]
+    assert training.kind.link(scores).mean(-1) == pytest.approx(training.target.mean(-1), abs=1e-3)
+
+
+def test_a_fine_scale_takes_a_new_extreme_but_no_code_and_no_other_scale():
+    table = labelled("graded", 14)
+    training, new = table[:432], table[432:].copy()
+    new.loc[440, "label"] = 1234.5
+    assert len(task_of(training, test=new).protocol.cohort.tested) == 2
+    for other in new.assign(label=new["label"] / 100), new.replace(1234.5, 999):
+        with pytest.raises(StudyError, match=r"the study's labels were from|means no answer"):
+            task_of(training, test=other)

@@ -84,3 +84,27 @@ def test_it_needs_an_order():
 def test_a_diary_needs_no_feature(tmp_path):
     table = diary("graded")[["person", "time", "label"]]
     assert study(tmp_path, table, support="rolling").summary.methods["kernel-ridge"].score > 0.5
+
+
+def test_a_support_is_taken_in_order_whichever_file_lacks_times_or_users(tmp_path):
+    table = diary("graded").assign(time=lambda t: t.index)
+    study(tmp_path, table[:600], support="rolling", history=0)
+    model, past, now = load_model(tmp_path), table[600:649], table[649:650].drop(columns="label")
+    expected, shuffled = predict(model, now, past), past.sample(frac=1, random_state=0)
+    for rows, support in (
+        (now.drop(columns="time"), shuffled),
+        (now, past.drop(columns="time")),
+        (now.drop(columns="person"), shuffled.drop(columns="person")),
+        (now.drop(columns=["person", "time"]), past.drop(columns=["person", "time"])),
+    ):
+        pd.testing.assert_frame_equal(predict(model, rows, support), expected)
+
+
+@pytest.mark.parametrize(("kind", "chance"), [("binary", 0.5), ("graded", 0)])
+def test_users_who_differ_only_in_level_score_chance_and_their_level_is_known(
+    kind, chance, tmp_path
+):
+    table = labelled(kind, 60, 30).assign(a=lambda t: t["b"] ** 2)
+    found = study(tmp_path, table, support="rolling").summary.methods["kernel-ridge"]
+    assert abs(found.score - chance) < np.ptp(found.interval)
+    assert next(iter(found.pooled.values())).score > chance + 0.1

@@ -14,7 +14,7 @@ from trainables.errors import StudyWarning
 from trainables.people.data.inputs import read_inputs
 from trainables.people.stored_model import InputSchema
 from trainables.people.support_file import NOBODY, read_labels, rows_by_user, users_of
-from trainables.tables.categories import NO_VALUE, level_numbers
+from trainables.tables.categories import level_numbers
 from trainables.tables.cells import filled, is_missing
 from trainables.tables.ordering import row_hashes, time_order
 from trainables.tables.reading import key
@@ -80,24 +80,29 @@ def by_user(new: FileOfRows, told: FileOfRows | None, schema: InputSchema) -> It
 
 
 def _times(files: list[FileOfRows], schema: InputSchema) -> np.ndarray:
-    """With no order column, rows are taken as they come, and after all of the support.
+    """Unless both files have the order column, all of the support comes before the input."""
+    column = key(schema.columns.order or "")
+    if len(files) == 2 and schema.rolling and all(column in file.cells for file in files):
+        return _read_together(files, column, schema)
+    times = []
+    for file in files:
+        is_needed = schema.rolling or (file is files[0] and (file.user != NOBODY).any())
+        if column in file.cells and is_needed:
+            ranks = np.unique(_read_together([file], column, schema), return_inverse=True)[1]
+        else:
+            ranks = np.arange(len(file.user))
+        times.append(ranks if file is files[0] else ranks - len(ranks))
+    return np.concatenate(times).astype(float)
 
-    A row with no user comes after everything.
-    """
-    new, column = files[0], key(schema.columns.order or "")
-    time = np.full(sum(len(file.user) for file in files), -np.inf)
-    time[: len(new.user)] = np.arange(len(new.user))
-    if column in new.cells and (new.user != NOBODY).any():
-        timed = [file for file in files[: 1 + schema.rolling] if column in file.cells]
-        named = np.concatenate([file.user != NOBODY for file in timed])
-        for file in timed:
-            filled(file.cells[column][file.user != NOBODY], file.path)
-        cells = pd.concat([file.cells[[column]] for file in timed], ignore_index=True)
-        cells.index += 1
-        source = new.path if len(timed) == 1 else Path(f"{new.path} and then {timed[1].path}")
-        time[np.flatnonzero(named)] = read_times(cells[named], column, source, schema.day_first)
-    time[np.flatnonzero(new.user == NOBODY)] = np.inf
-    return time
+
+def _read_together(files: list[FileOfRows], column: str, schema: InputSchema) -> np.ndarray:
+    """Only a row with no user may lack a time, and it then comes last."""
+    for file in files:
+        filled(file.cells[column][file.user != NOBODY], file.path)
+    cells = pd.concat([file.cells[[column]] for file in files], ignore_index=len(files) > 1)
+    cells.index += len(files) - 1  # a message counts rows from 1
+    source = Path(" and then ".join(str(file.path) for file in files))
+    return read_times(cells, column, source, schema.day_first).fillna(np.inf).to_numpy(float)
 
 
 def _places(file: FileOfRows, time: np.ndarray, schema: InputSchema) -> np.ndarray:
@@ -115,7 +120,7 @@ def _name_unknown_levels(
         if block.levels is None or block.optional:
             continue
         names = inputs[block.columns[0]]
-        unknown = np.isnan(level_numbers(names, block.levels)) & (names != NO_VALUE)
+        unknown = np.isnan(level_numbers(names, block.levels)) & ~is_missing(names)
         if unknown.any():
             values = listed(cells[block.columns[0]][unknown].str[:40].unique(), 5)
             warnings.warn(

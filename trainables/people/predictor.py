@@ -74,7 +74,9 @@ class PerUserModel:
             unaided = [NewUser(u.support.rows, u.support.first(0)) for u in new_users]
             has_support = any(len(user.rows) for user in unaided)
             on_support.append(_scores(committee, unaided) if has_support else scores[-1][..., :0])
-        supports = gather_supports(seen_through(self._stored.personal_scaler))
+        supports = gather_supports(
+            seen_through(self._stored.personal_scaler), self._description.support_size
+        )
         alone = np.array([user.alone for user in users])[supports.user]
         return Votes(np.stack(scores), np.stack(on_support)[:, SHARED], supports, alone)
 

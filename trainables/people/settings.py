@@ -4,7 +4,14 @@ from contextlib import suppress
 from typing import Annotated, Any, ClassVar, Literal
 
 import yaml
-from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
 
 from trainables.core.settings import BaseSettings
 from trainables.core.space import Value
@@ -59,6 +66,14 @@ class Settings(BaseSettings):
     @property
     def rolling(self) -> bool:
         return self.support == "rolling"
+
+    @field_validator("folds", mode="wrap")
+    @classmethod
+    def _number_or_name(cls, value: Any, check: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return check(value.lower().replace("_", "-") if isinstance(value, str) else value)
+        except ValidationError:
+            raise ValueError(f"give a number from 2 to {MOST_FOLDS}, or leave-one-out") from None
 
     @field_validator("positive_label", mode="before")
     @classmethod

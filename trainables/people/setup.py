@@ -96,6 +96,7 @@ def build_task(
         threshold=corpus.kind.threshold if isinstance(corpus.kind, Binary) else None,
         classes=corpus.kind.names if isinstance(corpus.kind, Classes) else (),
         rolling=settings.rolling,
+        support_size=settings.support_size,
         scale=corpus.scale(),
         seed=seed,
     )

@@ -113,5 +113,6 @@ def as_new_users(cohort: Cohort, users: np.ndarray, preprocessor: Preprocessor) 
     return new_users
 
 
-def supports_of(cohort: Cohort, users: np.ndarray, scaler: RankScaler) -> Supports:
-    return gather_supports(as_new_users(cohort, users, scaler))
+def supports_of(protocol: Protocol, users: np.ndarray, scaler: RankScaler) -> Supports:
+    new_users = as_new_users(protocol.cohort, users, scaler)
+    return gather_supports(new_users, protocol.settings.support_size)

@@ -37,6 +37,7 @@ class InputSchema(BaseModel):
     threshold: float | None  # of a binary label
     classes: Sequence[ClassName] = ()
     rolling: bool = False  # whether a row is predicted from its user's earlier labels
+    support_size: int = 0  # of a rolling model: see Supports.first_gain
     scale: Scale | None = None  # format 1 did not record it
     seed: int | None = None  # orders tied rows; format 1 kept the file's order
 

@@ -63,7 +63,7 @@ class Validator:
     @cached_property
     def _supports(self) -> Supports:
         scaler = self.splitter.personal_scaler(self.fold)
-        return supports_of(self.protocol.cohort, self._users, scaler)
+        return supports_of(self.protocol, self._users, scaler)
 
     def _inner_scores(self, configs: Configs) -> np.ndarray:
         """Return (configs, checkpoints, 2, *kind.shape, rows), averaged over seeds and repeats."""

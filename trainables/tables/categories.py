@@ -7,31 +7,34 @@ import pandas as pd
 
 from trainables.tables.cells import is_missing
 
-NO_VALUE = ""  # the level of every missing cell
+NO_VALUE = ""  # the level of a missing cell
 FEWEST_USERS = 2  # of a level. One user's own says nothing of another, and would give theirs away
 
 
 def folded(cells: pd.Series) -> pd.Series:
-    """Spell alike what differs only in letter case, in spaces, or as 3 and 3.0 do."""
+    """Spell alike what differs only in letter case, spaces or a last full stop, or as 3.0 and 3."""
     return _tidy(cells).str.casefold()
 
 
 def _tidy(cells: pd.Series) -> pd.Series:
-    plain = cells.str.normalize("NFC").str.replace(r"\s+", " ", regex=True)
+    plain = cells.str.normalize("NFKC").str.replace(r"\s+", " ", regex=True)
+    plain = plain.str.replace(r"([^.])\.$", r"\1", regex=True)
     return plain.str.replace(r"^(-?[0-9]+)\.0+$", r"\1", regex=True)
 
 
 def read_category(cells: pd.Series, levels: Sequence[str] = ()) -> pd.Series:
-    """Return folded names. Letter case is kept only where two of the `levels` differ in it."""
+    """Return folded names. Letter case, and a word such as NA, count only as in the `levels`."""
     known = folded(pd.Series(levels, dtype="str"))
-    return _names(cells, known[known.duplicated()])
+    return _names(cells, known[known.duplicated()], known[is_missing(known)])
 
 
-def _names(cells: pd.Series, cased: Collection[str]) -> pd.Series:
+def _names(cells: pd.Series, cased: Collection[str], gaps: Collection[str]) -> pd.Series:
+    """`gaps` are the spellings of a missing cell that are levels. Any other is the first one."""
     place, distinct = pd.factorize(cells)
     spelt = _tidy(pd.Series(distinct, dtype="str"))
     names = folded(spelt)
-    names = names.mask(names.isin(cased), spelt).mask(is_missing(spelt), NO_VALUE)
+    names = names.mask(is_missing(names) & ~names.isin(gaps), min(gaps, default=NO_VALUE))
+    names = names.mask(names.isin(cased), spelt)
     return pd.Series(names.astype("category").array.take(place), cells.index, name=cells.name)
 
 
@@ -44,7 +47,9 @@ def usual_spellings(cells: pd.Series, names: pd.Series) -> pd.Series:
 
 def shared_levels(cells: pd.Series, user: pd.Series) -> tuple[str, ...]:
     """Return the levels that several users have, as they are usually spelt."""
-    names = _names(cells, _where_case_counts(cells))
+    # Beside empty cells, NA may be North America. And none is usually an answer.
+    gaps = set(folded(cells[is_missing(cells)].drop_duplicates()))
+    names = _names(cells, _where_case_counts(cells), gaps if len(gaps) > 1 else gaps & {"none"})
     shared = user.groupby(names).transform("nunique") >= FEWEST_USERS
     spelt = cells.mask(names == NO_VALUE, NO_VALUE)
     return tuple(usual_spellings(spelt[shared], names[shared]))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from trainables.tables.categories import NO_VALUE, level_numbers, read_category, shared_levels
+from trainables.tables.categories import level_numbers, read_category, shared_levels
 from trainables.tables.cells import as_numbers, is_missing, numbers, refusal
 from trainables.tables.dates import DateFormat, find_format, looks_like_dates
 from trainables.tables.labels import SPELLINGS, is_yes_or_no
@@ -30,12 +30,13 @@ class ColumnTypes:
     def add_category(self, cells: pd.Series, user: pd.Series, by_request: bool) -> None:
         name, levels = str(cells.name), shared_levels(cells, user)
         names = read_category(cells, levels)
-        written = (names != NO_VALUE).to_numpy()
+        written = ~is_missing(cells).to_numpy()
         is_shared = level_numbers(names, levels)[written] >= 0
         if names.nunique() < 2:
             self.left_out[name] = CONSTANT
         elif not by_request and (
-            cells[written].str.len().mean() > LONGEST_NAME or is_shared.mean() < SHARED
+            cells[written].str.len().mean() > LONGEST_NAME
+            or is_shared.sum() < SHARED * len(is_shared)
         ):
             self.left_out[name] = FREE_TEXT
         elif not is_shared.any():

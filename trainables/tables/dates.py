@@ -7,11 +7,22 @@ import numpy as np
 import pandas as pd
 
 from trainables.tables.cells import is_missing, refusal
-from trainables.tables.times import CLOCK, YEAR_LAST, clock_seconds, day_comes_first, parse_dates
+from trainables.tables.times import (
+    CLOCK,
+    TWO_WAYS,
+    YEAR_LAST,
+    clock_seconds,
+    day_comes_first,
+    parse_dates,
+    read_in_two_ways,
+)
 
 WEEKDAY = "weekday"  # the one part that is a category
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-MONTH = r"(?i)\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.*[0-9]{2}"
+MONTHS = (
+    "january february march april may june july august september sept october november december"
+)
+MONTH = rf"(?i)\b(?:{'|'.join(f'{name}|{name[:3]}' for name in MONTHS.split())})\b.*[0-9]{{2}}"
 YEAR_FIRST = r"^[12][0-9]{3}[-/.][0-9]{1,2}\b"
 ZONE = r"(:[0-9]{2}(?:\.[0-9]+)?) ?(?:Z|UTC|[+-][0-9]{2}(?::?[0-9]{2})?)$"
 LONGEST = 40  # characters of a date
@@ -23,7 +34,7 @@ class DateFormat:
     """A model keeps this, since a few new rows may not show how their dates are written."""
 
     clock: bool  # times of day alone
-    day_first: bool
+    day_first: bool | None  # None if no date showed it
     parts: tuple[str, ...]  # those of `date_parts` that the study's table could tell anything of
 
 
@@ -38,9 +49,9 @@ def find_format(cells: pd.Series, with_date: bool) -> DateFormat | None:
     """Return None unless the whole column can be read, and in one way alone."""
     written = cells[~is_missing(cells)]
     clock, day_first = bool(written.str.fullmatch(CLOCK).all()), day_comes_first(written)
-    if day_first is None:
+    if day_first is None and len(read_in_two_ways(written)):
         return None
-    moments = _moments(written, clock, day_first)
+    moments = _moments(written, clock, bool(day_first))
     if moments.isna().any():
         return None
     days = (moments.max() - moments.min()) / DAY
@@ -59,7 +70,10 @@ def find_format(cells: pd.Series, with_date: bool) -> DateFormat | None:
 def read_dates(cells: pd.Series, form: DateFormat, path: Path) -> pd.Series:
     """A missing cell is NaT."""
     written = cells[~is_missing(cells)]
-    moments = _moments(written, form.clock, form.day_first)
+    day_first = day_comes_first(written, form.day_first)
+    if day_first is None and len(unclear := read_in_two_ways(written)):
+        raise refusal(path, unclear, TWO_WAYS)
+    moments = _moments(written, form.clock, bool(day_first))
     if moments.isna().any():
         like = "a time of day, such as 14:05" if form.clock else "a date, such as 2024-01-31 14:05"
         raise refusal(path, written[moments.isna()], f"{like}, is needed")

@@ -49,6 +49,13 @@ class Grid:
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame) -> "Grid":
+        """A duration becomes its seconds, and whole numbers with gaps stay whole."""
+        frame = frame.set_axis(range(frame.shape[1]), axis=1)
+        for k, durations in frame.select_dtypes("timedelta").items():
+            frame[k] = durations.dt.total_seconds()
+        floats = frame.select_dtypes("float")
+        is_whole = ((floats % 1 == 0) & (floats.abs() < 2**53) | floats.isna()).all()
+        frame = frame.astype(dict.fromkeys(floats.columns[is_whole & floats.isna().any()], "Int64"))
         cells = end_to_end(frame.astype("str")).fillna("")
         return cls(cells, laid_out(np.arange(frame.size), frame), records=True)
 

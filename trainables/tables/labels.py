@@ -10,7 +10,8 @@ import pandas as pd
 from trainables.core.names import split_names
 from trainables.errors import StudyError
 from trainables.tables.categories import folded, usual_spellings
-from trainables.tables.cells import as_numbers, filled, is_missing, numbers, refusal
+from trainables.tables.cells import as_numbers, filled, is_missing, refusal
+from trainables.tables.label_checks import CODE
 
 SPELLINGS = dict.fromkeys(("0", "no", "n", "false", "f", "negative", "neg"), 0.0)
 SPELLINGS |= dict.fromkeys(("1", "yes", "y", "true", "t", "positive", "pos"), 1.0)
@@ -27,6 +28,7 @@ class Scale:
     two_valued: bool
     words: Sequence[str] = ()  # which stand for 0, 1, ...; any positive ones come last
     classes: Sequence[float] = ()  # if the label is one of several classes, their ratings
+    fine: bool = False  # whether it had so many values that new ones may well lie beyond its ends
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,9 @@ class Wanted:
 
 
 def is_yes_or_no(cells: pd.Series) -> bool:
-    return bool((cells.str.lower().isin(SPELLINGS) | is_missing(cells)).all())
+    """Beside F or negative, N is no second way to write the same: it may be near, or neutral."""
+    words = set(cells[~is_missing(cells)].str.lower().unique())
+    return words <= SPELLINGS.keys() and not ("n" in words and words & {"f", "neg", "negative"})
 
 
 def label_words(table: pd.DataFrame, column: str, wanted: Wanted, path: Path) -> list[str]:
@@ -65,8 +69,10 @@ def label_words(table: pd.DataFrame, column: str, wanted: Wanted, path: Path) ->
                 f"{path} has {', '.join(words.index[:10])}"
             )
         return [*words[~positive], *words[positive]]
-    has_numbers = is_number.all() if wanted.kind == "classes" else is_number.any()
-    if is_yes_or_no(names) or has_numbers or names.isin(SPELLINGS).mean() > 0.99:
+    if wanted.kind == "classes":
+        if is_number.all():
+            return []
+    elif is_number.any() or _is_yes_or_no_but_for_slips(names):
         return []
     if len(words) > MOST_CLASSES:
         raise StudyError(
@@ -80,6 +86,12 @@ def label_words(table: pd.DataFrame, column: str, wanted: Wanted, path: Path) ->
     return list(words)
 
 
+def _is_yes_or_no_but_for_slips(names: pd.Series) -> bool:
+    spelt = names.isin(SPELLINGS)
+    slips = (~spelt & ~is_missing(names)).sum()
+    return bool(slips <= min(2, len(names) // 20) and is_yes_or_no(names[spelt]))
+
+
 def read_ratings(table: pd.DataFrame, column: str, words: Sequence[str], path: Path) -> pd.Series:
     cells = filled(table[column], path)
     names = folded(cells)
@@ -91,7 +103,12 @@ def read_ratings(table: pd.DataFrame, column: str, words: Sequence[str], path: P
         return place.astype(float)
     spelt = names.isin(SPELLINGS)
     digits = cells.mask(spelt, names[spelt].map(lambda word: f"{SPELLINGS[word]:g}"))
-    return numbers(table.assign(**{column: digits}), path, [column], required=True)[column]
+    rating = as_numbers(table.assign(**{column: digits}), path, [column])[0][column]
+    if rating.isna().any():
+        is_word = not is_missing(cells[rating.isna()]).iloc[0]
+        hint = ". If the labels are classes, add --set label=classes" if is_word else ""
+        raise refusal(path, cells[rating.isna()], f"a number is needed{hint}")
+    return rating
 
 
 def refuse_other_scale(cells: pd.Series, rating: pd.Series, scale: Scale, path: Path) -> None:
@@ -104,6 +121,8 @@ def refuse_other_scale(cells: pd.Series, rating: pd.Series, scale: Scale, path: 
         # A study's users may never have used an end of their scale.
         margin = (scale.high - scale.low) / 3
         fits = rating.between(scale.low - margin, scale.high + margin)
+        if scale.fine and fits.mean() > 0.5:
+            fits |= ~rating.map("{:.12g}".format).str.fullmatch(CODE.pattern)
         if rating.isin([0, 1]).all() and scale.low > 0:
             fits &= rating != 0
         known = f"from {scale.low:g} to {scale.high:g}"

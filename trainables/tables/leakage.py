@@ -12,7 +12,6 @@ from trainables.core.names import listed
 from trainables.errors import StudyError
 from trainables.labels.kinds import LabelKind
 from trainables.labels.metrics import AUC
-from trainables.tables.categories import NO_VALUE
 from trainables.tables.cells import is_missing
 from trainables.tables.label_checks import codes_among
 from trainables.tables.label_cuts import Cut, label_cuts
@@ -87,7 +86,7 @@ def _strengths(inputs: pd.DataFrame, labels: _Labels) -> Iterator[tuple[str, flo
     columns, unmeasured = inputs.select_dtypes("number"), {}
     for name, cells in inputs.select_dtypes(exclude="number").items():
         if cells.dtype == "category":
-            unmeasured[name] = np.where(cells == NO_VALUE, np.nan, cells.cat.codes)
+            unmeasured[name] = np.where(is_missing(cells), np.nan, cells.cat.codes)
         elif cells.dtype == "str":
             codes = pd.factorize(cells.str.casefold())[0] if cells.nunique() <= FEW_TEXTS else 0
             unmeasured[name] = np.where(is_missing(cells), np.nan, codes)

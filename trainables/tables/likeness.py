@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from trainables.tables.categories import NO_VALUE, read_category, shared_levels
+from trainables.tables.categories import read_category, shared_levels
+from trainables.tables.cells import is_missing
 from trainables.tables.identifiers import ID_NAME
 from trainables.tables.ordering import row_hashes
 from trainables.tables.twins import joined, twin_groups
@@ -103,7 +104,7 @@ class _Sign:
 def _named_items(cells: pd.Series, user: np.ndarray) -> np.ndarray:
     """Each row with no name rates an item of its own."""
     names = read_category(cells, shared_levels(cells, pd.Series(user, cells.index)))
-    unnamed = (names == NO_VALUE).to_numpy()
+    unnamed = is_missing(cells).to_numpy()
     return _numbered(np.where(unnamed, -1 - np.arange(len(names)), names.cat.codes))
 
 

@@ -82,7 +82,10 @@ def frame_as_table(
     if not len(frame):
         raise StudyError(f"{name} has no rows")
     _, header = _find_header(name, [frame.columns], needed, headers)
-    grid = Grid.of_frame(frame)
+    try:
+        grid = Grid.of_frame(frame)
+    except UnicodeError:
+        raise StudyError(f"{name} has a column of bytes that are no text: leave it out") from None
     return _table(grid.cells.str.strip().array, grid.at, header, 0)
 
 

@@ -42,11 +42,24 @@ def copied_rows(
         agrees = (groups.transform("first") == rest["rating"])[later]
         share = rest.groupby(["user", "rating"])["rating"].transform("size")
         share /= rest.groupby("user")["rating"].transform("size")
-        if agrees.mean() >= ROWS_AGREE and _unlikely(
-            agrees.sum(), len(agrees), share[later].mean()
-        ):
+        chance = np.fmax(share, _agreement_of_others(rest, same))[later].mean()
+        if agrees.mean() >= ROWS_AGREE and _unlikely(agrees.sum(), len(agrees), chance):
             copies[rest.index[later]] = True
     return copies.to_numpy()
+
+
+def _agreement_of_others(rows: pd.DataFrame, same: list[str]) -> pd.Series:
+    """Return the share of other users' like rows that have each row's rating, if they are several.
+
+    Where the inputs all but settle the label for everyone, a user's own agreement is no sign.
+    """
+
+    def others(*columns: str) -> pd.Series:
+        everyone, own = (rows.groupby([*more, *columns])["user"] for more in ([], ["user"]))
+        return everyone.transform("size") - own.transform("size")
+
+    is_common = rows.groupby(same)["user"].transform("nunique") > MOST_COPIES
+    return (others(*same, "rating") / others(*same)).where(is_common)
 
 
 def _pasted_whole(rows: pd.DataFrame) -> pd.Series:

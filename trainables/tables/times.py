@@ -9,6 +9,7 @@ from trainables.tables.cells import as_numbers, refusal
 
 CLOCK = r"([0-9]{1,3}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?\s*([AaPp])?(?:\.?[Mm]\.?)?"
 YEAR_LAST = r"^([0-9]{1,2})([-/.])([0-9]{1,2})[-/.]([0-9]{4}|[0-9]{2})\b"
+TWO_WAYS = "its day or its month may come first; save dates as 2024-01-31"
 NAMES_A_YEAR = r"\b[0-9]{4}\b|^[0-9]{1,2}[- ][A-Za-z]{3,9}[- ][0-9]{2}\b"
 
 
@@ -37,15 +38,24 @@ def clock_seconds(cells: pd.Series) -> pd.Series:
     return 3600 * hours + 60 * minutes + seconds.fillna(0)
 
 
-def day_comes_first(cells: pd.Series) -> bool | None:
-    """The whole column settles how 01/02/2024 is read. None means that it does not."""
+def day_comes_first(cells: pd.Series, usually: bool | None = None) -> bool | None:
+    """The whole column settles how 01/02/2024 is read. Failing that, it is read as `usually`.
+
+    A column with dates of both forms gives None.
+    """
     parts = cells.str.extract(YEAR_LAST).dropna()
     first, second = (parts[k].astype(float) for k in (0, 2))
-    if parts.empty or (second > 12).any():
+    if (second > 12).any():
         return None if (first > 12).any() else False
-    if (first > 12).any() or (parts[1] == ".").all():  # nobody writes 01.31.2024
+    if (first > 12).any() or (len(parts) and (parts[1] == ".").all()):  # nobody writes 01.31.2024
         return True
-    return None
+    return usually
+
+
+def read_in_two_ways(cells: pd.Series) -> pd.Series:
+    """Return the cells whose meaning depends on whether the day comes first."""
+    parts = cells.str.extract(YEAR_LAST).dropna()
+    return cells[parts.index[parts[0].astype(int) != parts[2].astype(int)]]
 
 
 def parse_dates(cells: pd.Series, day_first: bool) -> pd.Series:
@@ -60,17 +70,18 @@ def parse_dates(cells: pd.Series, day_first: bool) -> pd.Series:
 
 def _dates(cells: pd.Series, path: Path, day_first: bool | None) -> pd.Series:
     """A date that may be read in two ways is refused only where that changes the order."""
-    day_first = day_comes_first(cells) if day_first is None else day_first
+    day_first = day_comes_first(cells, day_first)
     if day_first is not None:
         return parse_dates(cells, day_first)
     month_first = cells.str.extract(YEAR_LAST)[2].astype(float) > 12
     if month_first.any():
         raise refusal(path, cells[month_first], "other dates in its column have the day first")
     dates = parse_dates(cells, day_first=True)
+    if read_in_two_ways(cells).empty:
+        return dates
     unclear = cells[(dates.rank() != parse_dates(cells, day_first=False).rank()) & dates.notna()]
     if len(unclear):
-        cause = "its day or its month may come first; save dates as 2024-01-31"
-        raise refusal(path, unclear, cause)
+        raise refusal(path, unclear, TWO_WAYS)
     return dates
 
 

@@ -25,7 +25,7 @@ from trainables.people.splits import Splitter, supports_of
 def supports(x, support_x, known=None):
     label = np.ones(len(support_x), bool)
     support = Support(Rows.of_new_user(np.array(support_x, "f4")), label, known)
-    return gather_supports([NewUser(Rows.of_new_user(np.array(x, "f4")), support)])
+    return gather_supports([NewUser(Rows.of_new_user(np.array(x, "f4")), support)], 1)
 
 
 # Two methods, each with its shared and its adapted score of two rows, and of one support row.
@@ -80,8 +80,9 @@ def test_a_growing_support_gives_each_row_the_process_of_its_own_window(seed):
 
 def test_the_errors_so_far_are_those_before_each_row():
     terms = supports(np.zeros((3, 1)), np.zeros((3, 1)), np.arange(3)).so_far(np.array([4.0, 1, 9]))
-    # The level is shrunk by three rows of 0. Then come the last error, and a mean that halves.
-    np.testing.assert_allclose(terms[:3], [[0, 4 / 4, 5 / 5], [0, 4, 1], [0, 4, 2]])
+    # The first error alone has a gain of 2/5. The level is shrunk by three rows of 0. Then come the
+    # last error, and a mean that halves.
+    np.testing.assert_allclose(terms[:4], [[0, 1.6, 1.6], [0, 4 / 4, 5 / 5], [0, 4, 1], [0, 4, 2]])
 
 
 def test_margins_narrow_as_labels_come():
@@ -107,7 +108,7 @@ def test_a_fitted_blend_trusts_the_right_method_and_predicts_the_share_of_positi
     protocol, rng = small_task(history=0, personal=0).protocol, np.random.default_rng(0)
     cohort = protocol.cohort
     by_method = np.array([-1.0 * cohort.label, 100 + cohort.label + rng.normal(size=360)])
-    told = supports_of(cohort, cohort.own, Splitter(protocol).personal_scaler("all"))
+    told = supports_of(protocol, cohort.own, Splitter(protocol).personal_scaler("all"))
     votes = Votes.of_held_out(np.stack([by_method, by_method], axis=1), cohort.given, told)
     blend = fit_blend(protocol, cohort.own, votes)
     # For classes that lie one deviation apart, the log-odds have a slope of 1.

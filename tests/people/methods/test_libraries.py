@@ -13,7 +13,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVR, LinearSVC
 
 scaled = make_pipeline(StandardScaler(), LogisticRegression())
 margins = make_pipeline(StandardScaler(), LinearSVC())
@@ -23,6 +23,9 @@ by_name = make_pipeline(
 
 def made(alpha=1.0):
     return make_pipeline(StandardScaler(), Ridge(alpha))
+
+def passing_on(**kwargs):
+    return SVR(**kwargs)
 
 class Wrapper:
     space = {"fit_Intercept": {"choices": [True, False], "published": True}}
@@ -68,6 +71,7 @@ def test_an_argument_that_only_kwargs_take_reaches_the_library(tmp_path):
         ("margins", {}),
         ("by_name", {"ridge__alpha": 2}),
         ("made", {"alpha": 2}),
+        ("passing_on", {"C": 20, "kernel": "linear"}),
         ("Wrapper", {"penalty": 2}),
     ],
 )
@@ -82,3 +86,12 @@ def test_a_pipeline_is_fitted_and_exported(name, arguments, kind, tmp_path, monk
     answer = predict(load_model(tmp_path, [method]), new, new.groupby("person").head(10))
     scored = found.tables["test_predictions"][answer.columns].set_axis(new.index)
     pd.testing.assert_frame_equal(answer, scored, atol=1e-3, check_dtype=False)
+
+
+def test_a_space_file_keeps_the_letter_case_of_what_kwargs_take(tmp_path):
+    name = "xgboost:XGBRegressor"
+    (tmp_path / "s.yaml").write_text(
+        f"methods:\n  {name}: {{Max_Depth: 2, Other: {{Choices: [1]}}}}"
+    )
+    task = task_of(labelled("graded"), name, options={"space": str(tmp_path / "s.yaml")})
+    assert list(task.space.methods[name]) == ["max_depth", "Other"]

@@ -1,5 +1,6 @@
 """Fit a blend on the inner folds' predictions, so that no held-out user has a say in it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,9 +14,12 @@ from trainables.people.blending.margins import Margins
 from trainables.people.committee import SHARED
 from trainables.people.data.targets import less_user_means
 from trainables.people.protocol import Protocol, Query
+from trainables.people.rows import FEWEST_FOR_A_LEVEL
 
 HISTORIES = (0.0, 0.5, 1.0, 2.0)
 LEAST_GAIN = 16  # the share of the loss that earlier labels must remove, times the rows
+SAYS = (1.0, 0.5, 0.25, 0.1, 0.0)  # that later labels may have, beside the first ones
+TOLERANCE = 0.005  # of a per-user score, which they may cost
 
 
 def fit_blend(protocol: Protocol, users: np.ndarray, votes: Votes) -> Blend:
@@ -44,7 +48,7 @@ def fit_blend(protocol: Protocol, users: np.ndarray, votes: Votes) -> Blend:
     if settings.personal != "auto":
         blend = replace(blend, personal=settings.personal)
     elif settings.rolling:
-        blend = _with_earlier_labels(blend, votes, query, kind)
+        blend = _with_earlier_labels(blend, votes, query, protocol)
     else:
         blend = _with_support(blend, votes, query, kind)
     if isinstance(kind, Graded):
@@ -77,28 +81,41 @@ def _with_support(blend: Blend, votes: Votes, query: Query, kind: LabelKind) -> 
     )
 
 
-def _with_earlier_labels(blend: Blend, votes: Votes, query: Query, kind: LabelKind) -> Blend:
-    """Fit every term's strength at once, and keep them only if they clearly help.
+def _with_earlier_labels(blend: Blend, votes: Votes, query: Query, protocol: Protocol) -> Blend:
+    """Fit every term's strength at once. Under a per-user score, temper them by the first rows'.
 
-    A running mean of a user's labels correlates negatively with those labels, even when they are
-    coin flips. So at any strength above 0, it would take a per-user score below chance.
+    A running mean of a user's labels correlates negatively with those same labels, even if they
+    are noise. So where users differ only in level, it takes a per-user score below chance, which a
+    correction that stops changing after the first rows does not.
     """
-    errors = blend.errors(votes, kind)
-    terms = np.concatenate(
-        [[votes.supports.on_similar_rows(errors)], votes.supports.so_far(errors)]
-    )
-    loss, none = _CorrectedLoss(blend, votes, query, kind, terms), np.zeros(len(terms))
-    before = float(loss(torch.tensor(none))) or 1.0
+    kind, metric, errors = protocol.kind, protocol.metric, blend.errors(votes, protocol.kind)
+    similar, so_far = votes.supports.on_similar_rows(errors), votes.supports.so_far(errors)
+    loss = _CorrectedLoss(blend, votes, query, kind, np.concatenate([[similar], so_far]))
+    best = _best_strengths(loss, 1 + len(so_far), len(query.label))
+
+    def at(strengths: np.ndarray) -> Blend:
+        return replace(blend, personal=float(strengths[0]), so_far=tuple(strengths[1:].tolist()))
+
+    if not metric.per_user or protocol.settings.support_size < FEWEST_FOR_A_LEVEL:
+        return at(best)
+    steady, loss = np.zeros(len(best)), _CorrectedLoss(blend, votes, query, kind, so_far[:1])
+    steady[1] = _best_strengths(loss, 1, len(query.label))[0]
+    blends = [at(say * best + (1 - say) * steady) for say in SAYS]
+    scores = [metric.sign * query.score(metric, own.predict(votes, kind)) for own in blends]
+    return next(own for own, s in zip(blends, scores, strict=True) if s >= scores[-1] - TOLERANCE)
+
+
+def _best_strengths(loss: Callable[[Tensor], Tensor], terms: int, rows: int) -> np.ndarray:
+    """They are all 0 unless they clearly help."""
+    before = float(loss(torch.zeros(terms))) or 1.0
 
     def share_left(values: np.ndarray) -> tuple[float, np.ndarray]:
         strengths = torch.tensor(values, requires_grad=True)
         share = loss(strengths) / before
         return share.item(), torch.autograd.grad(share, strengths)[0].numpy()
 
-    best = minimize(share_left, none, jac=True, bounds=[(0, None)] * len(terms))
-    if len(query.label) * (1 - best.fun) < LEAST_GAIN:
-        return blend
-    return replace(blend, personal=float(best.x[0]), so_far=tuple(best.x[1:].tolist()))
+    best = minimize(share_left, np.zeros(terms), jac=True, bounds=[(0, None)] * terms)
+    return np.asarray(best.x) if rows * (1 - best.fun) >= LEAST_GAIN else np.zeros(terms)
 
 
 class _CorrectedLoss:

@@ -29,6 +29,7 @@ class Supports:
     user: np.ndarray  # of each row, from 0
     known: np.ndarray  # for each row, how many of its user's support rows it may use
     gain: sparse.csr_array  # (rows, support): how much of each error each row should share
+    first_gain: sparse.csr_array  # the same, had the support never grown past its first rows
     owner: np.ndarray  # the user of each support row
     label: np.ndarray  # of each support row
 
@@ -37,29 +38,41 @@ class Supports:
         return np.asarray(self.gain @ errors.T).T
 
     def so_far(self, errors: np.ndarray) -> np.ndarray:
-        """Return, as (terms, *kind.shape, rows), the mean earlier error, and recent ones."""
+        """Return (terms, *kind.shape, rows).
+
+        The first is `on_similar_rows` of the first rows alone. Then come the mean of the earlier
+        errors, and their running means.
+        """
         by_user = pd.DataFrame(np.atleast_2d(errors).T).groupby(self.owner)
         counts = by_user.cumcount().to_numpy() + 1
         level = by_user.cumsum().to_numpy().T.reshape(errors.shape) / (counts + RIDGE)
         terms = np.stack([level, *(running_mean(errors, self.owner, m) for m in MEMORIES)])
         latest = np.searchsorted(self.owner, self.user) + self.known - 1
         before_any = np.zeros((*terms.shape[:-1], 1))
-        return np.concatenate([terms, before_any], -1)[..., np.where(self.known > 0, latest, -1)]
+        terms = np.concatenate([terms, before_any], -1)[..., np.where(self.known > 0, latest, -1)]
+        return np.concatenate([[(self.first_gain @ errors.T).T], terms])
 
 
-def gather_supports(users: Sequence[NewUser]) -> Supports:
+def gather_supports(users: Sequence[NewUser], first_rows: int) -> Supports:
     """The features of the `users` are on the scale on which rows count as alike."""
-    known, gains = [], []
+    known, gains, first_gains = [], [], []
     for user in users:
-        support, shots = user.support, len(user.support.label)
-        grows = support.known is not None
-        known.append(np.full(len(user.rows), shots) if support.known is None else support.known)
-        gains.append(_gain(user.rows.x, support.rows.x, known[-1], WINDOW if grows else shots or 1))
-    numbers = np.arange(len(users))
+        x, support, shots = user.rows.x, user.support.rows.x, len(user.support.label)
+        if user.support.known is None:
+            known.append(np.full(len(x), shots))
+            gains.append(_gain(x, support, known[-1], shots))
+        else:
+            known.append(user.support.known)
+            gains.append(_gain(x, support, known[-1], WINDOW))
+            first = _gain(x, support[:first_rows], known[-1].clip(max=first_rows), first_rows)
+            first.resize(len(x), shots)
+            first_gains.append(first)
+    numbers, gain = np.arange(len(users)), sparse.block_diag(gains, format="csr")
     return Supports(
         user=np.repeat(numbers, [len(user.rows) for user in users]),
         known=np.concatenate(known),
-        gain=sparse.block_diag(gains, format="csr"),
+        gain=gain,
+        first_gain=sparse.block_diag(first_gains, format="csr") if first_gains else gain,
         owner=np.repeat(numbers, [len(user.support.label) for user in users]),
         label=np.concatenate([user.support.label for user in users]),
     )
@@ -71,7 +84,7 @@ def _gain(x: np.ndarray, support: np.ndarray, known: np.ndarray, window: int) ->
     The start of a Cholesky factor is the factor of the start, so one serves a `window` of rows.
     """
     places = [(np.zeros(0), np.zeros(0, int), np.zeros(0, int))]
-    for start in range(0, len(support), window):
+    for start in range(0, len(support), window or 1):
         begin, end = np.searchsorted(known, [start, start + window], side="right")
         first = max(start - window, 0)
         centres = support[first : start + window]

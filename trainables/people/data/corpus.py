@@ -9,6 +9,7 @@ import pandas as pd
 from trainables.core.files import table_digest
 from trainables.labels.kinds import Classes, LabelKind
 from trainables.tables.dates import DateFormat
+from trainables.tables.label_checks import FEW_VALUES
 from trainables.tables.labels import Scale
 
 NUMERIC, CATEGORIES, DATES, ITEM = "numeric", "categories", "dates", "item"  # a table's modalities
@@ -75,7 +76,8 @@ class Corpus:
     def scale(self) -> Scale:
         values = np.unique(self.rating).astype(float)
         classes = values.tolist() if isinstance(self.kind, Classes) else ()
-        return Scale(float(values[0]), float(values[-1]), len(values) == 2, self.words, classes)
+        ends, count = (float(values[0]), float(values[-1])), len(values)
+        return Scale(*ends, count == 2, self.words, classes, fine=count > FEW_VALUES)
 
     def digest(self) -> str:
         """Studies that agree on this digest of who rated what can be compared user by user."""

@@ -1,6 +1,7 @@
 """Which columns of a user's table are features, and of what type."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -30,14 +31,15 @@ def find_features(
     rest = list(rows.cells.columns.drop(list(map(key, named))))
     if item and item not in (*ignored, *texts, order):
         rest.append(item)
-    if rolling and order and not rest and not texts:  # a bare diary, of times and labels
-        rest, keep = [order], [*keep, order]
-    categories = [item, *map(key, request.category)]
-    if request.frame is not None:  # whose own categories stay so, even where they are numbers
-        categories += map(key, request.frame.select_dtypes("category"))
+    categories = [item, *map(key, request.category), *_numbered_categories(request.frame)]
     types = column_types(rows.cells, rest, rows.user, categories, rows.path)
+    if rolling and order and not (types.numbers or types.categories or types.dates or texts):
+        rest, keep = [order], [order]  # a bare diary, of times and labels
+        types = replace(
+            column_types(rows.cells, rest, rows.user, (), rows.path), left_out=types.left_out
+        )
     numbers = read_measures(rows.cells, types.numbers, rows.path)
-    _leave_out_ids(types, numbers, rows, bool(order), [*keep, *categories])
+    _leave_out_ids(types, numbers, rows, bool(order), [*keep, item])
     if order and order not in (*ignored, *rest) and looks_like_dates(rows.cells[order]):
         form = find_format(rows.cells[order], with_date=False)
         if form and form.parts:
@@ -63,6 +65,14 @@ def find_features(
     if types.numbers:
         blocks.insert(0, Block(NUMERIC, tuple(types.numbers)))
     return blocks, inputs
+
+
+def _numbered_categories(frame: pd.DataFrame | None) -> list[str]:
+    """A DataFrame's own categories stay so, even where their values are numbers."""
+    if frame is None:
+        return []
+    own = frame.select_dtypes("category").dtypes
+    return [key(name) for name, of in own.items() if of.categories.dtype.kind in "iuf"]
 
 
 def _leave_out_ids(

@@ -109,7 +109,8 @@ def in_order_without_copies(
             f"Left out of {rows.path.name}, as repeats of another row of their user: "
             f"{len(left_out):,} rows ({listed(left_out, 5)})."
         )
-    if again := pd.DataFrame({"user": user[order], "inputs": alike.equal}).duplicated().sum():
+    seen = pd.DataFrame({"user": user[order], "time": time[order], "inputs": alike.equal})
+    if again := seen.duplicated().sum():
         rows.notes.append(
             f"{again:,} rows repeat the inputs of another row of their user. They are kept, since "
             "their labels do not look copied."

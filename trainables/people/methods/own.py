@@ -18,6 +18,7 @@ from trainables.people.methods.own_estimators import Estimator, fit_estimator
 from trainables.people.methods.own_sources import Source
 from trainables.people.preprocessing.base import Preprocessor
 from trainables.people.rows import Rows, Support, TrainingSet
+from trainables.tables.categories import NO_VALUE
 
 Features = list[tuple[str, list[str] | None]]  # see Layout.features
 
@@ -109,5 +110,6 @@ def _as_given(x: np.ndarray, features: Features | None) -> Any:
             columns[name] = values
         else:
             named = pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), levels)
-            columns[name] = named.set_categories([level for level in levels if level])
+            named = named.set_categories(list(dict.fromkeys([NO_VALUE, *levels])))
+            columns[name] = named.fillna(NO_VALUE)  # CatBoost takes no NaN in a category
     return pd.DataFrame(columns)

@@ -42,7 +42,10 @@ class Source:
         if self._maker is Pipeline:
             raise StudyError(f"{name} needs its steps: build it in a module, and name it there")
         self._is_estimator = not (inspect.isclass(self._maker) or inspect.isfunction(self._maker))
-        example = self._example()
+        try:
+            example = self._example()
+        except Exception as error:
+            raise StudyError(f"cannot build the method {name}: {error!r}") from None
         self._refuse_no_estimator(name, example)
 
         parameters = {} if self._is_estimator else inspect.signature(self._maker).parameters
@@ -68,7 +71,8 @@ class Source:
     def builder(self, config: Mapping[str, Any], seed: int) -> Callable[[], Any]:
         """Return what makes a fresh, unfitted model of one configuration."""
         given = {self.arguments.get(name, name): value for name, value in config.items()}
-        given |= dict.fromkeys(self.seed_arguments, seed % 2**31)  # some libraries take an int32
+        if "random_seed" not in given:  # CatBoost's other name for it, of which it takes only one
+            given |= dict.fromkeys(self.seed_arguments, seed % 2**31)  # some take an int32
 
         def build() -> Any:
             if self._is_estimator:
@@ -104,7 +108,7 @@ class Source:
         if self._is_estimator:
             return self._maker
         if inspect.isfunction(self._maker) or hasattr(self._maker, "get_params"):
-            with suppress(TypeError):
+            with suppress(TypeError, KeyError):  # it needs an argument
                 return self._maker()
         return None
 

@@ -18,6 +18,7 @@ from trainables.people.oversampling import OversampledSet, oversample
 from trainables.people.rows import TargetScale, TrainingSet
 
 BACKBONE = ("encoder", "classifier")
+LEVEL_ROWS = 1024  # enough to tell a network's mean output
 
 
 class Neural(Method):
@@ -54,6 +55,7 @@ class Neural(Method):
     ) -> Iterator[Networks]:
         oversampled = training.once(oversample)
         x = torch.tensor(oversampled.x, device=device)
+        target = x.new_tensor(training.target)
         hyper = {
             name: x.new_tensor([member.config[name] for member in members])
             for name in members[0].config
@@ -71,7 +73,9 @@ class Neural(Method):
                     for depth, (weight, bias) in enumerate(population.weights[part]):
                         tensors[f"{part}.{depth}.weight"] = weight.detach()
                         tensors[f"{part}.{depth}.bias"] = bias.detach()
-                yield self.networks(tensors, training.kind, training.scale)
+                networks = self.networks(tensors, training.kind, training.scale)
+                networks.level_with(x[:: -(-len(x) // LEVEL_ROWS)], target)
+                yield networks
 
     def load(self, arrays: Arrays, kind: LabelKind) -> Networks:
         tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}

@@ -25,6 +25,12 @@ class Networks(Fitted):
         encoding = self.encoding(self.on_device(rows.x))
         return self.kind.from_logits(mlp(self.layers("classifier"), encoding)).cpu().numpy()
 
+    def level_with(self, x: Tensor, target: Tensor) -> None:
+        """Move the last bias, as the label's kind asks, on the training rows `x`."""
+        layers = self.layers("classifier")
+        shift = self.kind.bias_shift(mlp(layers, self.encoding(x)), target)
+        self.tensors[f"classifier.{len(layers) - 1}.bias"] = layers[-1][1] + shift
+
     def encode(self, rows: Rows) -> np.ndarray:
         return self.encoding(self.on_device(rows.x))[0].cpu().numpy()
 

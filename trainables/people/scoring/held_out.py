@@ -73,7 +73,7 @@ def predict_held_out(
         any_method = next(iter(recipes.values())).methods[0]
         scaler = RankScaler.load(results[Search(any_method, fold)].refits[0].personal_scaler)
         cohort, users = protocol.cohort, protocol.training_users(fold)
-        given, supports = cohort.given[cohort.rows_of(users)], supports_of(cohort, users, scaler)
+        given, supports = cohort.given[cohort.rows_of(users)], supports_of(protocol, users, scaler)
         for name, recipe in wanted.items():
             scores = recipe.inner_scores(results, fold, protocol.settings.top)
             votes = Votes.of_held_out(scores, given, supports)
@@ -92,7 +92,7 @@ def _predict_test_users(
     predictions: Mapping[str, Predictions],
 ) -> None:
     cohort, kind, users = protocol.cohort, protocol.kind, protocol.folds[fold]
-    rows, supports = cohort.rows_of(users), supports_of(cohort, users, scaler)
+    rows, supports = cohort.rows_of(users), supports_of(protocol, users, scaler)
     holds_out_items = cohort.shares_items and fold != EVERYONE
     item_fold = protocol.item_folds()[rows] if holds_out_items else None
     for name, recipe in recipes.items():

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-cluster
+.PHONY: install demo test test-cluster peers
 
 install: .venv/installed
 
@@ -23,3 +23,8 @@ test: install
 # Linux, as root, with sshd, ssh, rsync, tmux, curl and iproute2.
 test-cluster: install
 	unshare --net --pid --fork --kill-child --mount-proc $(BIN)/python -m pytest tests/cluster/test_ray_up.py
+
+# AutoGluon, for python -m benchmarks --only scores.
+peers:
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --requirement benchmarks/peers/requirements.txt

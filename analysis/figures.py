@@ -12,6 +12,7 @@ from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#e69f00", "#009e73", "#777777"
+WIDTH = 4.8  # inches, at which its text can be read on a phone
 STYLE = {
     "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, "#cc79a7", "#56b4e9", "#d55e00", GREY]),
     "axes.spines.top": False,
@@ -35,17 +36,17 @@ class Plot:
         """Write a PNG and a PDF, and return the PNG as a data URI."""
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
-            self.figure.savefig(stem.with_suffix(".png"), dpi=150)
+            self.figure.savefig(stem.with_suffix(".png"), dpi=180)
             self.figure.set_layout_engine("none")  # it is laid out now, which is half the cost
             self.figure.savefig(stem.with_suffix(".pdf"), dpi=300)
         encoded = base64.b64encode(stem.with_suffix(".png").read_bytes()).decode()
         return f"data:image/png;base64,{encoded}"
 
 
-def panels(count: int, height: float = 2.8, across: int = 3) -> tuple[Figure, list[Axes]]:
-    """Lay out a figure as wide as a page. With no pyplot, a notebook shows nothing by accident."""
-    rows, columns = -(-count // across), min(count, across)
-    figure = Figure((7.5, height * rows), layout="constrained")
+def panels(count: int, height: float = 2.8) -> tuple[Figure, list[Axes]]:
+    """Lay out a figure, two panels across. With no pyplot, a notebook shows nothing by accident."""
+    rows, columns = -(-count // 2), min(count, 2)
+    figure = Figure((WIDTH, height * rows), layout="constrained")
     axes = list(np.ravel(figure.subplots(rows, columns)))
     for spare in axes[count:]:
         spare.remove()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import matplotlib as mpl
 from analysis.figures import STYLE, Plot
 from analysis.pairing import Family, families
 from analysis.papers import intimacy, metadacnn
-from analysis.parts import Part
+from analysis.parts import Answer, Method, Part
 from analysis.people import chapter as people
 from analysis.store import Study, load_studies
 from analysis.text import chapter as text
@@ -29,8 +30,10 @@ def write_report(uri: str, out: Path, runs: Sequence[str] = (), dataset: str | N
                 folder /= f"{number + 1}-{slug}"
             folder.mkdir(parents=True, exist_ok=True)
             earlier = [other.base for other in every_family[:number]]
-            parts = [_render(part, folder, out) for part in _chapter(family, earlier)]
-            chapters.append({"title": study.title, "run": study.run.info.run_id, "parts": parts})
+            parts = list(_chapter(family, earlier))
+            note = next(part.note for part in parts if isinstance(part, Method))
+            shown = [_render(part, note, folder, out) for part in parts]
+            chapters.append({"title": study.title, "run": study.run.info.run_id, "parts": shown})
     template = jinja2.Template(
         Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True
     )
@@ -43,6 +46,7 @@ def _chapter(family: Family[Any], earlier: Sequence[Study[Any]]) -> Iterable[Par
     """A paper's own tables and figures join the chapters of its data sets alone."""
     study, dataset = family.base, family.base.summary.dataset
     if isinstance(study.summary, PeopleSummary):
+        metadacnn.drop_unlike_figures(family)
         parts = people.chapter(family, [s for s in earlier if s.summary.dataset == dataset])
         if dataset in metadacnn.DATASETS:
             parts = metadacnn.replicate(parts, study)
@@ -51,12 +55,16 @@ def _chapter(family: Family[Any], earlier: Sequence[Study[Any]]) -> Iterable[Par
     return intimacy.replicate(parts, study) if dataset in intimacy.DATASETS else parts
 
 
-def _render(part: Part, folder: Path, out: Path) -> dict[str, Any]:
+def _render(part: Part, note: str, folder: Path, out: Path) -> dict[str, Any]:
+    """The page has the method's `note` once. A table's files have it too, since they travel."""
     if isinstance(part, str):
         return {"text": part}
+    if isinstance(part, Answer | Method):
+        return vars(part)
     stem = folder / part.name
     shown = {"title": part.title, "caption": part.caption, "stem": stem.relative_to(out).as_posix()}
     if isinstance(part, Plot):
         return shown | {"image": part.save(stem), "formats": ["pdf", "png"]}
-    part.save(stem)
-    return shown | {"rows": part.rows(), "formats": ["md", "tex", "csv"]}
+    replace(part, caption=f"{part.caption} {note}").save(stem)
+    cells = {"header": part.header(), "body": part.body(), "tall": part.is_long}
+    return shown | cells | {"formats": ["md", "tex", "csv"]}

@@ -31,19 +31,21 @@ def families(studies: Sequence[Study[Any]]) -> list[Family[Any]]:
     for study in sorted(studies, key=lambda study: len(study.summary.changes)):
         candidates = [family for family in so_far if _one_change(family.base, study)]
         if candidates:
-            family = max(
-                candidates, key=lambda f: len(f.base.methods.keys() & study.methods.keys())
-            )
+            family = max(candidates, key=lambda f: len(_shared_methods(f.base, study)))
             family.variants.append((_one_change(family.base, study), study))
         else:
             so_far.append(Family(study))
     return sorted(so_far, key=lambda family: studies.index(family.base))
 
 
+def _shared_methods(first: Study[Any], second: Study[Any]) -> set[str]:
+    return set(first.summary.modelled) & set(second.summary.modelled)
+
+
 def _one_change(base: Study[Any], other: Study[Any]) -> str:
     """Name the one `--set` that turns `base` into `other`, or return nothing."""
     old, new = base.summary, other.summary
-    if not isinstance(new, PeopleSummary) or not base.methods.keys() & other.methods.keys():
+    if not isinstance(new, PeopleSummary) or not _shared_methods(base, other):
         return ""
     if any(getattr(old, k) != getattr(new, k) for k in ("dataset", "labels", "space", "seed")):
         return ""

@@ -15,7 +15,7 @@ from analysis.store import Study
 TRIALS_FOR_IMPORTANCE = 8
 
 
-def search_plots(study: Study[Any], curve_axis: str, method_note: str) -> Iterator[Plot]:
+def search_plots(study: Study[Any], curve_axis: str) -> Iterator[Plot]:
     for number, (method, trials) in enumerate(study.trials.groupby("method"), 1):
         if method not in study.methods:
             continue  # a fixed experiment
@@ -29,18 +29,18 @@ def search_plots(study: Study[Any], curve_axis: str, method_note: str) -> Iterat
         if not (searched or curves):
             continue
         count = (1 if curves else 0) + (2 + values.shape[1] if searched else 0)
-        figure, axes = panels(count, 2.2)
+        figure, axes = panels(count, 1.9)
         said = []
         if curves:
             ax = axes.pop(0)
             for fold, curve in curves.items():
                 ax.plot(curve, marker=".", label=plain(fold))
             ax.set(
-                title="Each search's best trial",
+                title="Best trials",
                 xlabel=curve_axis,
                 ylabel="inner score",
             )
-            figure.legend(loc="outside upper center", ncols=min(len(curves), 6))
+            figure.legend(loc="outside upper center", ncols=3)
             said.append("learning curves")
         if searched:
             _history(axes[0], trials, labelled=not curves)
@@ -53,7 +53,7 @@ def search_plots(study: Study[Any], curve_axis: str, method_note: str) -> Iterat
                 "the best score so far; importance by PED-ANOVA; and each trial's score, less its "
                 "search's mean, against each hyperparameter"
             )
-        caption = f"Inner scores, which are optimistic: {'; '.join(said)}. {method_note}"
+        caption = f"Inner scores, which are optimistic: {'; '.join(said)}."
         yield Plot(f"search-{number}", f"The searches of {method}", caption, figure)
 
 
@@ -77,7 +77,7 @@ def _history(ax: Axes, trials: pd.DataFrame, labelled: bool) -> None:
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     ax.set(title="History", xlabel="trial", ylabel="inner score")
     if labelled:
-        ax.figure.legend(loc="outside upper center", ncols=6)
+        ax.figure.legend(loc="outside upper center", ncols=3)
 
 
 def _importance(ax: Axes, values: pd.DataFrame, lift: pd.Series) -> None:

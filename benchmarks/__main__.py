@@ -1,4 +1,4 @@
-"""Time this project on the hardware at hand, beside stock tools where they do the same work."""
+"""Time and score this project on the hardware at hand, beside what a user would otherwise run."""
 
 import argparse
 import importlib
@@ -8,15 +8,16 @@ from pathlib import Path
 from trainables.core.commands import short_errors
 
 COMPARED = ("metadacnn", "xlmr")
-PARTS = (*COMPARED, "driver", "tables", "ratings", "commands")
+TIMED = (*COMPARED, "driver", "tables", "ratings", "commands")
+ON_PUBLIC_TABLES = ("scores", "portfolio")  # which run only when they are named
 
 
 def main() -> None:
     command = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     add = command.add_argument
-    add("--data", type=Path, metavar="DIR", help="holds Hazumi and mint (default: synthetic data)")
+    add("--data", type=Path, metavar="DIR", help="holds the corpora (default: synthetic data)")
     add("--quick", action="store_true", help="short runs of the comparisons alone; no download")
-    add("--only", choices=PARTS, action="append", help="may be repeated")
+    add("--only", choices=(*TIMED, *ON_PUBLIC_TABLES), action="append", help="may be repeated")
     given = command.parse_args()
     if given.quick and given.data:
         command.error("--quick runs on synthetic data, so it takes no --data")
@@ -25,7 +26,7 @@ def main() -> None:
 
     print(_hardware(), "Real data." if given.data else "Synthetic data.", flush=True)
     with short_errors():
-        for part in given.only or (COMPARED if given.quick else PARTS):
+        for part in given.only or (COMPARED if given.quick else TIMED):
             module = importlib.import_module(f"benchmarks.{part}")
             for row in module.run(Options(given.data, given.quick)):
                 print(row, flush=True)

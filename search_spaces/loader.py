@@ -72,6 +72,7 @@ def load_space(
             if plain(key) in settings:
                 values[plain(key)] = value
             else:
+                _refuse_another_methods(key, chosen, available)
                 _fix(chosen, key, value, settings, own)
         parameters = {method: _parameters(method, space) for method, space in chosen.items()}
     except StudyError as error:
@@ -146,6 +147,19 @@ def _choose(
         else:
             chosen[method] = available[method]
     return chosen
+
+
+def _refuse_another_methods(
+    key: str, chosen: Mapping[str, MethodSpace], available: Mapping[str, MethodSpace]
+) -> None:
+    def owners(spaces: Mapping[str, MethodSpace]) -> list[str]:
+        return [name for name, space in spaces.items() if space.spelt(key) in space.names]
+
+    if owners(available) and not owners(chosen) and not any(own.open for own in chosen.values()):
+        raise StudyError(
+            f"{key} is no hyperparameter of {' or '.join(chosen)}. With --method, choose one that "
+            f"has it: {', '.join(owners(available))}"
+        )
 
 
 def _fix(

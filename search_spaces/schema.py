@@ -1,6 +1,7 @@
 """What a space file may hold. docs/spaces.md describes the format."""
 
 import math
+from dataclasses import replace
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -80,6 +81,7 @@ class Entry(Checked):
     log: bool = False
     integer: bool = False
     published: Any = None
+    portfolio: list[Any] = Field(default_factory=list)
 
     @model_validator(mode="before")
     @classmethod
@@ -100,7 +102,7 @@ class Entry(Checked):
             limits = Limits()
         if limits and self.integer:
             limits = limits.model_copy(update={"integer": True})
-        for value in (*values, *first):
+        for value in (*values, *first, *self.portfolio):
             if limits:
                 limits.check(value)
             elif not isinstance(value, Value):
@@ -109,13 +111,17 @@ class Entry(Checked):
         is_steps = bool(limits and limits.curve)
         if (self.along and not is_steps) or (is_steps and (self.range or self.choices)):
             raise StudyError("`along` is for steps, which take it or a single value")
+        if self.portfolio and not (self.range or self.choices):
+            raise StudyError("`portfolio` is for a range or choices")
         if is_steps:
             return Parameter(checkpoints=_rising(values), published=_rising(first) or None)
+        parameter = Parameter(published=self.published, portfolio=tuple(self.portfolio))
         if self.range and limits:
-            return self._searched_range(self.range, limits.integer)
+            ends = self._checked_range(self.range)
+            return replace(parameter, range=ends, log=self.log, integer=limits.integer)
         if self.choices:
-            return Parameter(choices=tuple(self.choices), published=self.published)
-        return Parameter(value=self.value, published=self.published)
+            return replace(parameter, choices=tuple(self.choices))
+        return replace(parameter, value=self.value)
 
     def _first_values(self) -> list[Any]:
         if self.published is None:
@@ -124,14 +130,12 @@ class Entry(Checked):
             return self.published
         return [self.published]
 
-    def _searched_range(self, ends: list[Any], integer: bool) -> Parameter:
+    def _checked_range(self, ends: list[Any]) -> tuple[float, float]:
         if len(ends) != 2 or ends[0] >= ends[1]:
             raise StudyError(f"a range is [low, high] with low below high, not {ends}")
         if self.log and ends[0] <= 0:
             raise StudyError(f"a log range must start above 0, not at {ends[0]}")
-        return Parameter(
-            range=(ends[0], ends[1]), log=self.log, integer=integer, published=self.published
-        )
+        return ends[0], ends[1]
 
 
 class SpaceFile(Checked):

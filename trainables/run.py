@@ -73,8 +73,10 @@ def run_study(dataset: Table, *, quiet: bool = False, **options: Any) -> Results
         ablations = asked_ablations(task, request.ablate)
         out = Path(request.out or default_path(task.identity())).absolute()
         start_ray()
+        from analysis.answer import answer
         from analysis.page import write_report
         from trainables.search.driver import drive
+        from trainables.tracking.overview import present
 
         finished = drive(task, request, out, uri, console)
         runs = [finished.run_id]
@@ -89,11 +91,15 @@ def run_study(dataset: Table, *, quiet: bool = False, **options: Any) -> Results
                 continue
             runs.append(drive(task, request, out / "ablations" / name, uri, console).run_id)
 
-    print_results(console, finished.summary, published)
+    sentences = answer(finished.summary, finished.tables)
+    print_results(console, finished.summary, sentences, published)
+    page = ""
     if all(runs):
-        console.print(f"Report: {write_report(uri, out, [run for run in runs if run])}")
+        report = write_report(uri, out, [run for run in runs if run])
+        page = present(uri, str(finished.run_id), finished.summary, sentences, report)
+        console.print(f"Report: {report}")
     console.print(f"Model:  {out / 'model'}")
-    console.print(f"Trials: {_how_to_browse(without_password(uri, uri), finished.page)}")
+    console.print(f"Trials: {_how_to_browse(without_password(uri, uri), page)}")
     summary = finished.summary.stored()
     scores = pd.DataFrame.from_dict(summary["methods"], orient="index")
     tables = _under_their_indexes(finished.tables, request)

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from analysis.figures import BLUE, ORANGE, Plot, panels, plain
+from analysis.pairing import PeopleFamily
 from analysis.papers.numbering import numbered
 from analysis.parts import Part
-from analysis.people.captions import method_note
 from analysis.store import PeopleStudy
+from analysis.tables import Table
+from trainables.datasets.hazumi.published import is_like_the_papers
 from trainables.labels.intervals import mean_interval
 
 DATASETS = ("hazumi1902", "hazumi1911", "demo")  # the demo is their miniature
@@ -20,15 +22,33 @@ REMARKS = {
     "results": "For the paper's methods, the starting values are the published ones.",
     "folds": "The paper's folds are not known.",
 }
+UNLIKE = (
+    "The paper's scores are not shown, since this study has other inputs, targets or labels. "
+    "--space paper and --space tuned give scores that can be set beside them."
+)
+
+
+def drop_unlike_figures(family: PeopleFamily) -> None:
+    """A study of format 1 stored the published scores whatever its inputs."""
+    for study in (family.base, *(variant for _, variant in family.variants)):
+        if not _is_like_the_papers(study):
+            for result in study.methods.values():
+                result.published = None
+
+
+def _is_like_the_papers(study: PeopleStudy) -> bool:
+    return is_like_the_papers(study.summary.settings.model_dump())
 
 
 def replicate(parts: Iterable[Part], study: PeopleStudy) -> Iterator[Part]:
     for part in parts:
-        if isinstance(part, str):
+        if not isinstance(part, Table | Plot):
             yield part
             continue
         if part.name == "results" and _lacked_its_sister(study):
             yield "No sister corpus was used."
+        if part.name == "results" and not (study.summary.synthetic or _is_like_the_papers(study)):
+            yield UNLIKE
         if part.name == "labels":
             yield from neighbours(study)
         if part.name in REMARKS:
@@ -55,13 +75,13 @@ def neighbours(study: PeopleStudy) -> Iterator[Plot]:
         ax.bar(at, means, 0.38, color=colour, label=f"nearest row of {whose}")
         lows, highs = np.transpose([mean_interval(share) for share in shares])
         ax.vlines(at, lows, highs, color="black", lw=1)
-    ax.set_xticks(range(len(methods)), map(plain, methods))
+    ax.set_xticks(range(len(methods)), map(plain, methods), rotation=30 * (len(methods) > 4))
     middle, half = (len(methods) - 1) / 2, max(len(methods), 4) / 2
     ax.set(ylabel="share with the other label", xlim=(middle - half, middle + half))
     figure.legend(loc="outside upper center", ncols=2)
     title = "How often nearest neighbours disagree, as the paper's Figure 1"
     caption = (
         "Nearest by the cosine of the encoder's output, among a fold's held-out users, in the best "
-        f"trial's first network. Means over users, with 95% intervals. {method_note(study)}"
+        "trial's first network. Means over users, with 95% intervals."
     )
     yield Plot("figure-1", title, caption, figure, shows_its_studys_scores=False)

@@ -9,16 +9,16 @@ from matplotlib import colormaps
 
 from analysis.figures import BLUE, GREEN, GREY, ORANGE, Plot, panels, plain
 from analysis.pairing import PeopleFamily
-from analysis.people.captions import method_note, metric_of, user_metric
+from analysis.people.captions import metric_of, user_metric, worth_showing
 from analysis.store import PeopleStudy
 
-NAMED_USERS = 60
+NAMED_USERS = 40
 MOST_GRADES = 11  # that get a colour each; a finer label is shown in fifths
 
 
 def scores(study: PeopleStudy) -> Plot:
-    methods, metric = study.methods, metric_of(study)
-    figure, (ax,) = panels(1, 1.1 + 0.42 * len(methods))
+    methods, metric = worth_showing(study), metric_of(study)
+    figure, (ax,) = panels(1, 1.2 + 0.38 * len(methods))
     for row, (name, result) in enumerate(methods.items()):
         users = study.tables["users"][name].astype(float)
         if metric != user_metric(study):
@@ -41,12 +41,12 @@ def scores(study: PeopleStudy) -> Plot:
             figure.legend(
                 handles=marks[:1] + marks[2:] if len(users) else marks[2:],
                 loc="outside upper center",
-                ncols=4,
+                ncols=2,
             )
-    caption = method_note(study)
+    caption = "Each grey dot is a held-out user." if metric == user_metric(study) else ""
     if metric.chance is not None:
         ax.axvline(metric.chance, color=GREY, lw=0.6, ls=":")
-        caption = f"The dotted line is chance. {caption}"
+        caption = f"{caption} The dotted line is chance."
     ax.set_yticks(range(len(methods)), map(plain, methods))
     label = plain(f"{metric.label}, {study.summary.dataset_title}")
     ax.set(xlabel=label, ylim=(len(methods) - 0.5, -0.5))
@@ -69,7 +69,6 @@ def optimism(study: PeopleStudy) -> Iterator[Plot]:
     caption = (
         "A point for each outer fold. Below the line, the search promised more than new users "
         "gave. A fold with easy test users has hard training users, which tilts the cloud. "
-        f"{method_note(study)}"
     )
     yield Plot("optimism", "The best inner score against the held-out one", caption, figure)
 
@@ -88,7 +87,8 @@ def balance(study: PeopleStudy) -> Plot:
             range(len(counts)), [plain(u[:20]) for u in counts.index], rotation=90, size=7
         )
     ax.set(xlabel="user", ylabel="rows", xlim=edges[[0, -1]])
-    figure.legend(loc="outside upper center", ncols=4 if counts.shape[1] > 7 else counts.shape[1])
+    longest = max(len(str(name)) for name in counts)
+    figure.legend(loc="outside upper center", ncols=3 if counts.shape[1] > 7 or longest > 8 else 7)
     caption = f"Every row of {study.summary.dataset_title}. Users are sorted by their labels."
     return Plot("labels", "Each user's labels", caption, figure, shows_its_studys_scores=False)
 
@@ -117,7 +117,7 @@ def support_size(family: PeopleFamily) -> Iterator[Plot]:
         return
     by_size = {study.summary.settings.support_size: study for study in (family.base, *variants)}
     figure, (ax,) = panels(1)
-    for k, name in enumerate(variants[0].methods):
+    for k, name in enumerate(variants[0].summary.modelled):
         sizes = [size for size in sorted(by_size) if name in by_size[size].methods]
         results = [by_size[size].methods[name] for size in sizes]
         at = np.array(sizes) + 0.08 * k
@@ -127,7 +127,5 @@ def support_size(family: PeopleFamily) -> Iterator[Plot]:
     label = f"held-out {metric_of(family.base).label}"
     ax.set(xlabel="support rows", ylabel=label, xticks=sorted(by_size))
     figure.legend(loc="outside right center")
-    caption = (
-        f"Query rows change with the support, so sizes are not paired. {method_note(family.base)}"
-    )
+    caption = "Query rows change with the support, so sizes are not paired."
     yield Plot("support-size", "Score against support size", caption, figure)

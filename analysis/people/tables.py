@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from analysis.cells import Number, estimate, number
 from analysis.pairing import PeopleFamily
-from analysis.people.captions import method_note, metric_of, user_metric, user_title
+from analysis.people.captions import metric_of, user_metric, user_title, worth_showing
 from analysis.store import PeopleStudy
 from analysis.tables import Table, filled_columns
-from trainables.core.summary import Score, with_interval
 from trainables.labels.intervals import mean_interval
 from trainables.labels.metrics import METRICS
 
@@ -14,34 +14,24 @@ MOST_USERS = 200  # listed one by one
 MOST_FOLDS = 10  # that get a column each
 
 
-def _score(score: Score | None) -> str | None:
-    return None if score is None else str(score)
-
-
-def _figure(value: float | None) -> str | None:
-    return None if value is None else f"{value:.3f}"
-
-
 def results(study: PeopleStudy) -> Table:
     metric, title = metric_of(study).label, study.summary.metric
     rows = [
         {
             "method": name,
-            f"held-out {metric}": str(result),
-            "on new items": _score(result.new_items),
-            "untuned": _score(result.untuned),
-            "published": _figure(result.published),
-            "best inner": _figure(result.best_inner_score),
-            "test file": _score(result.test),
+            f"held-out {metric}": estimate(result),
+            "on new items": estimate(result.new_items),
+            "untuned": estimate(result.untuned),
+            "published": number(result.published),
+            "best inner": number(result.best_inner_score),
+            "test file": estimate(result.test),
             "failed trials": result.failed or None,
         }
         for name, result in study.methods.items()
     ]
     caption = (
-        f"{title[0].upper()}{title[1:]} of {study.summary.scored_users} held-out users, with 95% "
-        "bootstrap intervals over users. Untuned is trial 0 alone, which has each method's "
-        "starting values. The best inner score is what picking one trial would promise, and is no "
-        "result."
+        f"{title[0].upper()}{title[1:]} of {study.summary.scored_users} held-out users. The best "
+        "inner score is what picking one trial would promise, and is no result."
     )
     if not metric_of(study).higher_is_better:
         caption += " Lower is better."
@@ -50,7 +40,6 @@ def results(study: PeopleStudy) -> Table:
             " Users rate the same items, which a model can remember. On new items, it saw neither "
             "the user nor the item, and the interval resamples both."
         )
-    caption += f" {method_note(study)}"
     return Table("results", "Held-out scores", caption, filled_columns(rows))
 
 
@@ -59,15 +48,15 @@ def pooled(study: PeopleStudy) -> Table:
     metrics = [metric for metric in METRICS if metric.name in stored]
     rows = [
         {"method": name}
-        | {metric.label: str(result.pooled[metric.name]) for metric in metrics}
-        | {"within the 90% interval": f"{result.coverage:.1%}" if result.coverage else None}
+        | {metric.label: estimate(result.pooled[metric.name]) for metric in metrics}
+        | {"within the 90% interval": Number(result.coverage, ".1%") if result.coverage else None}
         for name, result in study.methods.items()
     ]
     caption = "Over all query rows at once, so that a user's overall leaning counts. "
     for metric in metrics:
         if not metric.higher_is_better:
             caption += f"A lower {metric.label} is better. "
-    caption += f"Intervals resample users. {method_note(study)}"
+    caption += "Intervals resample users."
     return Table("pooled", "Pooled scores", caption, filled_columns(rows))
 
 
@@ -75,15 +64,15 @@ def by_fold(study: PeopleStudy) -> Iterator[Table]:
     users, metric, rows = study.tables["users"], user_metric(study), []
     if users["fold"].nunique() > MOST_FOLDS:
         return
-    for name, result in study.methods.items():
-        row: dict[str, str | None] = {"method": name}
+    for name, result in worth_showing(study).items():
+        row: dict[str, object] = {"method": name}
         for fold, own in users[name].astype(float).groupby(users["fold"]):
             interval = mean_interval(own, metric.bounds)
-            row[str(fold)] = with_interval(own.mean(), *interval, ".2f") if own.count() else None
+            row[str(fold)] = Number(own.mean(), ".2f", interval) if own.count() else None
         everyone = users[name].astype(float)
-        row["all users"] = with_interval(everyone.mean(), *mean_interval(everyone, metric.bounds))
-        rows.append(row | {"published": _figure(result.published)})
-    caption = f"{user_title(study)}. {method_note(study)}"
+        row["all users"] = Number(everyone.mean(), ".3f", mean_interval(everyone, metric.bounds))
+        rows.append(row | {"published": number(result.published)})
+    caption = f"{user_title(study)}."
     yield Table("folds", "Methods by fold", caption, filled_columns(rows))
 
 
@@ -93,21 +82,21 @@ def by_modality(family: PeopleFamily) -> Iterator[Table]:
         return
     rows = []
     for study in (*variants, family.base):
-        row: dict[str, str | None] = {"inputs": ", ".join(study.summary.settings.modalities)}
+        row: dict[str, object] = {"inputs": ", ".join(study.summary.settings.modalities)}
         for name, result in study.methods.items():
             if result.trials and any(name in variant.methods for variant in variants):
-                row |= {name: str(result), f"{name}, published": _figure(result.published)}
+                row |= {name: estimate(result), f"{name}, published": number(result.published)}
         rows.append(row)
-    caption = f"The score is {family.base.summary.metric}. {method_note(variants[0])}"
+    caption = f"The score is {family.base.summary.metric}."
     yield Table("modalities", "Modalities", caption, filled_columns(rows))
 
 
 def by_user(study: PeopleStudy) -> Table:
-    metric, exported = user_metric(study), study.summary.exported or list(study.methods)[-1]
+    metric, exported = user_metric(study), study.summary.exported_name
     users = study.tables["users"].sort_values(
         exported, ascending=metric.higher_is_better, na_position="first"
     )
-    scores = {name: users[name].map(_figure, na_action="ignore") for name in study.methods}
+    scores = {name: users[name].map(number, na_action="ignore") for name in worth_showing(study)}
     about = users.filter(["user", "fold", "rows", "positives", "mean label", "classes"])
     cells = about.round(2).assign(**scores)
     caption = (
@@ -116,4 +105,4 @@ def by_user(study: PeopleStudy) -> Table:
     )
     if len(cells) > MOST_USERS:
         caption += f" Only {MOST_USERS} are listed: MLflow's users.json has all."
-    return Table("users", "Each user", f"{caption} {method_note(study)}", cells.head(MOST_USERS))
+    return Table("users", "Each user", f"{caption}", cells.head(MOST_USERS))

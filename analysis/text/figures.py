@@ -4,15 +4,15 @@ import numpy as np
 
 from analysis.figures import BLUE, GREY, ORANGE, Plot, panels, plain
 from analysis.store import TextStudy
-from analysis.text.tables import method_note
 
 MOST_LANGUAGES = 20
+TRAINED_ON = "What the best trial's ratios trained on."
 
 
 def predicted_against_true(study: TextStudy) -> Plot:
     table = study.tables["predictions"]
     groups = table.groupby(table["language"].isin(study.summary.languages))
-    figure, axes = panels(len(groups), 3.2)
+    figure, axes = panels(len(groups), 2.8)
     for ax, (seen, rows) in zip(axes[::-1], groups, strict=True):
         ax.scatter(
             rows["label"], rows["prediction"], 6, BLUE, alpha=0.35, linewidths=0, rasterized=True
@@ -21,7 +21,7 @@ def predicted_against_true(study: TextStudy) -> Plot:
         ax.plot(ends, ends, color=GREY, lw=0.8)
         title = "Seen languages" if seen else "Unseen languages"
         ax.set(title=title, xlabel="label", ylabel="prediction")
-    caption = f"The test set. {method_note(study)}"
+    caption = "The test set."
     return Plot("predictions", "Predicted against true", caption, figure)
 
 
@@ -41,7 +41,7 @@ def training_labels(study: TextStudy) -> Plot:
     )
     ax.set(xlabel="label", ylabel="texts")
     figure.legend(loc="outside upper center", ncols=2)
-    return Plot("labels", "Labels before and after augmentation", _caption(study), figure)
+    return Plot("labels", "Labels before and after augmentation", TRAINED_ON, figure)
 
 
 def training_languages(study: TextStudy) -> Plot:
@@ -55,8 +55,4 @@ def training_languages(study: TextStudy) -> Plot:
     ax.tick_params("x", rotation=30)
     ax.set(ylabel="texts")
     figure.legend(loc="outside upper center", ncols=2)
-    return Plot("languages", "Languages after augmentation", _caption(study), figure)
-
-
-def _caption(study: TextStudy) -> str:
-    return f"What the best trial's ratios trained on. {method_note(study)}"
+    return Plot("languages", "Languages after augmentation", TRAINED_ON, figure)

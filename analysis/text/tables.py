@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 from scipy import stats
 
+from analysis.cells import Number, p_value
 from analysis.searches import varied
 from analysis.statistics import LEVEL, holm
 from analysis.store import TextStudy
 from analysis.tables import Table
-from trainables.core.summary import with_interval
 
+EXPERIMENT_NOTE = "Validation r of one fixed configuration, which is not searched."
 LEAK = ("split first", "augment first")
 
 
@@ -33,13 +34,12 @@ def method_note(study: TextStudy) -> str:
 
 def scores(study: TextStudy) -> Table:
     rows = [
-        {"languages": row.group, "texts": row.rows, "r": with_interval(row.r, row.low, row.high)}
+        {"languages": row.group, "texts": row.rows, "r": Number(row.r, ".3f", (row.low, row.high))}
         for row in study.tables["scores"].itertuples()
     ]
     caption = (
         f"{study.summary.metric}, with 95% bootstrap intervals. Pooled r takes all texts together, "
-        f"as a leaderboard does; averaged r is the mean of each language's. "
-        f"{method_note(study)}"
+        f"as a leaderboard does; averaged r is the mean of each language's."
     )
     return Table("results", "Test scores", caption, pd.DataFrame(rows))
 
@@ -57,14 +57,12 @@ def effects(study: TextStudy) -> Iterator[Table | str]:
     cells = pd.DataFrame(
         {
             "hyperparameter": values.columns,
-            "best trial": [f"{result.recommended[name]:.3g}" for name in values],
-            "rank correlation with r": [f"{test.statistic:+.2f}" for test in tests],
-            "p": [f"{p:.3f}" for p in adjusted],
+            "best trial": [Number(float(result.selected[0][name]), ".3g") for name in values],
+            "rank correlation with r": [Number(test.statistic, "+.2f") for test in tests],
+            "p": list(map(p_value, adjusted)),
         }
     )
-    caption = (
-        f"Over the {len(trials)} complete trials, with Holm's correction. {method_note(study)}"
-    )
+    caption = f"Over the {len(trials)} complete trials, with Holm's correction."
     yield Table("effects", "What each hyperparameter did", caption, cells)
     if effective := list(values.columns[adjusted < LEVEL]):
         named = ", ".join(effective)
@@ -73,18 +71,14 @@ def effects(study: TextStudy) -> Iterator[Table | str]:
         yield f"In {len(trials)} trials, no hyperparameter had a measurable effect on validation r."
 
 
-def experiment_score(study: TextStudy, name: str) -> str:
-    """Return the score of an experiment as text, or the reason that it has none."""
+def experiment_score(study: TextStudy, name: str) -> Number | str:
+    """Return the score of an experiment, or the reason that it has none."""
     experiment = study.summary.experiments.get(name)
     if experiment:
-        return "failed" if experiment.score is None else f"{experiment.score:.3f}"
+        return "failed" if experiment.score is None else Number(experiment.score)
     if study.summary.settings.experiments == "all":
         return "not possible with this data"
     return "not run: --set experiments=all"
-
-
-def experiment_note(study: TextStudy) -> str:
-    return f"Validation r of one fixed configuration, which is not searched. {method_note(study)}"
 
 
 def leak(study: TextStudy) -> Iterator[Table | str]:
@@ -97,13 +91,13 @@ def leak(study: TextStudy) -> Iterator[Table | str]:
         yield "The leak of splitting after translating was not measured: it needs experiments=leak."
         return
     rows = [
-        ("split the source texts, then add translations (ours)", f"{honest:.3f}"),
-        ("add translations, then split (leaks)", f"{leaky:.3f}"),
-        ("the gap", f"{leaky - honest:+.3f}"),
+        ("split the source texts, then add translations (ours)", Number(honest)),
+        ("add translations, then split (leaks)", Number(leaky)),
+        ("the gap", Number(leaky - honest, "+.3f")),
     ]
     caption = (
         "An experiment, which no search selects on. Splitting last puts one text's versions on "
-        f"both sides, and validates on more extreme labels. {experiment_note(study)}"
+        f"both sides, and validates on more extreme labels. {EXPERIMENT_NOTE}"
     )
     yield Table("leak", "The size of the leak", caption, pd.DataFrame(rows, columns=["order", "r"]))
 
@@ -111,7 +105,7 @@ def leak(study: TextStudy) -> Iterator[Table | str]:
 def losses(study: TextStudy, names: Sequence[str] = ("mse", "focal")) -> Table:
     rows = [{"loss": loss, "r": experiment_score(study, f"raw {loss}")} for loss in names]
     held_out = " and ".join(study.summary.settings.held_out) or "a fifth of the texts"
-    caption = f"No translations; {held_out} held out. {experiment_note(study)}"
+    caption = f"No translations; {held_out} held out. {EXPERIMENT_NOTE}"
     return Table("losses", "Losses", caption, pd.DataFrame(rows))
 
 
@@ -123,4 +117,4 @@ def validation_schemes(study: TextStudy) -> Iterator[Table]:
     ]
     if rows:
         title = "Ways to validate, with translations"
-        yield Table("validation", title, experiment_note(study), pd.DataFrame(rows))
+        yield Table("validation", title, EXPERIMENT_NOTE, pd.DataFrame(rows))

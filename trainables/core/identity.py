@@ -83,6 +83,8 @@ def _stored(parameter: Parameter) -> dict[str, Any]:
     """Give a parameter's fields the names that they have in a space file."""
     fields = asdict(parameter)
     fields["along"] = fields.pop("checkpoints")
+    if not parameter.portfolio:
+        del fields["portfolio"]  # which format 1 did not have
     return fields
 
 

@@ -1,7 +1,7 @@
 """A search space, once it has been read and checked."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 Value = float | int | str | bool
 Config = dict[str, Value]
@@ -18,10 +18,19 @@ class Parameter:
     log: bool = False
     integer: bool = False
     published: Value | tuple[int, ...] | None = None  # trial 0's, even outside the range
+    portfolio: tuple[Value, ...] = ()  # the values of trials 1, 2, ...
 
     @property
     def searched(self) -> bool:
         return bool(self.range or self.choices)
+
+    def given_for(self, trial: int) -> Value | tuple[int, ...] | None:
+        """Return the value of that trial, unless the search is to propose one."""
+        values = (self.published, *self.portfolio)
+        return values[trial] if trial < len(values) else None
+
+    def without_first_values(self) -> Self:
+        return replace(self, published=None, portfolio=())
 
     def offers(self, value: Any) -> bool:
         """Say whether a search could have proposed `value`."""

@@ -18,6 +18,7 @@ from trainables.core.space import Config
 from trainables.core.trials import Budget
 
 FORMAT = 1
+ENSEMBLE, MEAN, LAST = "ensemble", "mean", "last"  # under a per-user study's methods
 INFLATED = (
     "Every score of this study is inflated: with support=balanced, a held-out user's labels choose "
     "which of their rows are scored. Use support=first for a score that holds on new users."
@@ -26,6 +27,15 @@ INFLATED = (
 
 def with_interval(score: float, low: float, high: float, form: str = ".3f") -> str:
     return f"{score:{form}} [{low:{form}}, {high:{form}}]"
+
+
+def as_assignments(config: Config) -> str:
+    values = {k: f"{v:.3g}" if isinstance(v, float) else v for k, v in config.items()}
+    return ", ".join(f"{name}={value}" for name, value in values.items()) or "no hyperparameter"
+
+
+def untuned_name(method: str) -> str:
+    return f"{method} (untuned)"
 
 
 def unscored_note(users: Sequence[str], most: int) -> str:
@@ -101,12 +111,24 @@ class MethodResult(Scores):
     test: Scores | None = None
     new_items: Score | None = None
     coverage: float | None = None  # the share of scored labels within their predictions' intervals
+    beats_chance: bool | None = None  # under a pooled metric, whether it beats `mean`
+    over_mean: Score | None = None  # the gain over `mean`, in the error that suits the label
     groups: dict[str, LanguageGroup] = Field(default_factory=dict)
 
     @property
     def has_shared_items(self) -> bool:
         """`new_items` is set even where there were too few rows to score."""
         return "new_items" in self.model_fields_set
+
+
+class ModelMember(Record):
+    """A member is a trial that votes in the exported model."""
+
+    method: str
+    fold: str
+    trial: int
+    share: float
+    config: Config
 
 
 class ReportedSettings(Record):
@@ -150,10 +172,31 @@ class Summary(Record):
     methods: dict[str, MethodResult]
     label_kind: str = "binary"  # format 1 has none
     exported: str | None = None  # the key under `methods` that the model follows
+    model: list[ModelMember] = Field(default_factory=list)
+    label: str | None = None  # the column that is predicted
+    columns: list[str] = Field(default_factory=list)  # that it is predicted from
 
     @property
     def is_inflated(self) -> bool:
         return False
+
+    @property
+    def exported_name(self) -> str:
+        """Format 1 has the exported recipe last."""
+        return self.exported or list(self.methods)[-1]
+
+    @property
+    def found_something(self) -> bool:
+        """Format 1 did not say. Its scores are AUCs or, in a text study, correlations."""
+        result = self.methods[self.exported_name]
+        if result.beats_chance is None:
+            return result.interval[0] > (0.5 if self.task == "sentiment" else 0)
+        return result.beats_chance
+
+    @property
+    def modelled(self) -> list[str]:
+        """List the methods but for the baselines that no search was run for."""
+        return [name for name, own in self.methods.items() if own.trials or name == ENSEMBLE]
 
     @property
     def dataset_title(self) -> str:

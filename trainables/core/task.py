@@ -1,7 +1,7 @@
 """What the engine asks of a task. A task imports neither Ray, Optuna nor MLflow."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
@@ -116,8 +116,10 @@ class Task(ABC, Generic[RefitT]):
         """Train a pack, on a worker. `earlier` has the curves of earlier waves, for pruning."""
 
     @abstractmethod
-    def select(self, search: Search, complete: Sequence[Trial]) -> list[Trial]:
-        """Return the trials to refit, best first."""
+    def select(
+        self, search: Search, complete: Sequence[Trial], with_predictions: Callable[[Trial], Trial]
+    ) -> list[Trial]:
+        """Return the trials to refit, best first. `with_predictions` reads a trial's from disk."""
 
     @abstractmethod
     def refit_parts(self, search: Search, chosen: Sequence[Trial]) -> int:

@@ -1,30 +1,42 @@
 """What the terminal shows when a study ends."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from trainables.core.summary import INFLATED, MethodResult, PeopleSummary, Summary, with_interval
+from trainables.core.summary import (
+    MethodResult,
+    Summary,
+    TextSummary,
+    as_assignments,
+    with_interval,
+)
 
 UNTUNED, PUBLISHED = "untuned", "published"
 
 
-def print_results(console: Console, summary: Summary, published_groups: Mapping[str, str]) -> None:
-    """`published_groups` has what others have scored on a text study's groups of languages."""
+def print_results(
+    console: Console, summary: Summary, answer: Sequence[str], published_groups: Mapping[str, str]
+) -> None:
+    """`published_groups` has what others have scored on a text study's official test set."""
+    if isinstance(summary, TextSummary) and not summary.test:
+        published_groups = {}
+    for sentence in answer:
+        console.print(f"\n{sentence}", soft_wrap=not console.is_terminal)
     metric = f"inflated {summary.metric}" if summary.is_inflated else summary.metric
     console.print(f"\n{summary.dataset_title}: {metric}, with 95% intervals")
     console.print(_score_table(summary), soft_wrap=False)
-    if summary.is_inflated:
-        console.print(INFLATED)
     if any(result.untuned for result in summary.methods.values()):
         console.print(f"{UNTUNED}: trial 0 alone, which has each method's starting values")
     _print_new_items(console, summary)
     console.print()
     for name, result in summary.methods.items():
         _print_groups(console, result, published_groups)
-        _print_search(console, name, result, isinstance(summary, PeopleSummary))
+        if result.recommended and summary.found_something:
+            console.print(f"{name}: recommended {as_assignments(result.recommended)}")
+        _print_failures(console, name, result)
     console.print()
 
 
@@ -56,8 +68,8 @@ def _print_new_items(console: Console, summary: Summary) -> None:
         return
     mark = " (inflated)" if summary.is_inflated else ""
     console.print("\nThose scores are on items that other users rated. On new items:")
-    for name, result in summary.methods.items():
-        console.print(f"  {name}: {result.new_items or 'too few to score'}{mark}")
+    for name in summary.modelled:
+        console.print(f"  {name}: {summary.methods[name].new_items or 'too few to score'}{mark}")
 
 
 def _print_groups(console: Console, result: MethodResult, published: Mapping[str, str]) -> None:
@@ -68,24 +80,12 @@ def _print_groups(console: Console, result: MethodResult, published: Mapping[str
         console.print(line)
 
 
-def _print_search(console: Console, name: str, result: MethodResult, like_for_like: bool) -> None:
-    """Inner and held-out scores are not `like_for_like` where the test set has new languages."""
-    if result.best_inner_score is None:
-        return  # an ensemble has no search
-    values = ", ".join(f"{key}={_short(value)}" for key, value in result.recommended.items())
-    console.print(f"{name}: recommended {values}")
-    if like_for_like:
-        optimism = result.best_inner_score - result.score
-        console.print(f"  The best inner score less the held-out one is {optimism:+.3f}.")
+def _print_failures(console: Console, name: str, result: MethodResult) -> None:
     if result.failed:
         console.print(
-            f"  {result.failed} of {result.trials} trials failed: see their tag `reason`."
+            f"{name}: {result.failed} of {result.trials} trials failed. See their tag `reason`."
         )
 
 
 def _three_places(value: float | None) -> str:
     return "" if value is None else f"{value:.3f}"
-
-
-def _short(value: object) -> str:
-    return f"{value:.3g}" if isinstance(value, float) else str(value)

@@ -54,6 +54,7 @@ class Trial:
     started: float = 0.0
     seconds: float = 0.0  # its share of the pack's time
     host: str = ""
+    share: float | None = None  # of the vote, once chosen, if the task weighs its choice
 
 
 def best_trials(trials: Sequence[Trial], count: int) -> list[Trial]:

@@ -15,7 +15,7 @@ FEWEST_QUERY_ROWS = 2  # that a per-user score needs
 
 def prepare(request: Request, name: str, has_gpu: Callable[[], bool]) -> PeopleTask:
     # One space file may serve both Hazumi and a table, so Hazumi's settings are let through.
-    space = asked_space(request, "extended", HazumiSettings.model_fields)
+    space = asked_space(request, "ratings", HazumiSettings.model_fields)
     settings, notes = without_extras(space.settings)
     corpus, tested = load_table(request, name, settings)
     if not corpus.columns.order:

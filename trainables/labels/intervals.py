@@ -48,6 +48,23 @@ def pooled_score(
     return Score(score=score(users), interval=(low, high))
 
 
+def pooled_gain(
+    metric: Metric, first: np.ndarray, second: np.ndarray, label: np.ndarray, user: np.ndarray
+) -> Score:
+    """Return how much better the `first` predictions score than the `second`, on the same users."""
+    users, everyone = np.arange(user.max() + 1), np.zeros(len(label), int)
+    scorers = [metric.scorer(own, label, everyone) for own in (first, second)]
+
+    def gain(drawn: np.ndarray) -> float:
+        weight = np.bincount(drawn, minlength=len(users))[user]
+        ours, theirs = (float(scorer(weight).value[0]) for scorer in scorers)
+        return metric.sign * (ours - theirs)
+
+    drawn, (lowest, highest) = _resampled(gain, [users]), metric.bounds_for(label)
+    interval = (lowest - highest, highest - lowest) if np.isnan(drawn).all() else middle_95(drawn)
+    return Score(score=gain(users), interval=interval)
+
+
 def score_on_new_items(
     metric: Metric,
     predictions: np.ndarray,

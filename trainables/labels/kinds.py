@@ -32,8 +32,9 @@ class LabelKind(ABC):
     metric: ClassVar[Metric]  # what a study searches for, unless it is given another
     pooled_metrics: ClassVar[tuple[Metric, ...]]  # which are reported beside it
     other_metrics: ClassVar[tuple[Metric, ...]]  # which --metric may name too
+    error_metric: ClassVar[Metric]  # the pooled one by which a model must beat the mean
     # How far a user's errors may move their scores. An error of 1/4 is about 1 in log-odds.
-    personal_strengths: ClassVar[tuple[float, ...]] = (0.0, 1.0, 2.0, 4.0, 8.0)
+    personal_strengths: ClassVar[tuple[float, ...]] = (0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -112,6 +113,7 @@ class Binary(LabelKind):
     metric = metrics.AUC
     pooled_metrics = (metrics.POOLED_AUC, metrics.BALANCED_ACCURACY, metrics.BRIER)
     other_metrics = (metrics.ACCURACY, metrics.LOG_LOSS)
+    error_metric = metrics.BRIER
 
     def labels(self, rating: np.ndarray) -> np.ndarray:
         return rating >= self.threshold
@@ -152,6 +154,7 @@ class Graded(LabelKind):
     metric = metrics.PEARSON
     pooled_metrics = (metrics.POOLED_R2, metrics.MAE)
     other_metrics = (metrics.SPEARMAN, metrics.POOLED_R, metrics.RMSE)
+    error_metric = metrics.POOLED_R2
     personal_strengths = (0.0, 0.25, 0.5, 0.75, 0.9, 1.0, 1.1, 1.2)
 
     def labels(self, rating: np.ndarray) -> np.ndarray:
@@ -193,6 +196,7 @@ class Classes(LabelKind):
     metric = metrics.MACRO_AUC
     pooled_metrics = (metrics.BALANCED_ACCURACY, metrics.LOG_LOSS)
     other_metrics = (metrics.ACCURACY,)
+    error_metric = metrics.LOG_LOSS
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -259,6 +263,9 @@ class Classes(LabelKind):
         best = minimize(loss_and_gradient, np.r_[least, np.log(share)], jac=True, bounds=bounds).x
         slope = float(best[0] / spread)
         return slope, tuple((best[1:] - slope * means).tolist())
+
+
+KINDS: dict[str, type[LabelKind]] = {kind.name: kind for kind in (Binary, Graded, Classes)}
 
 
 def _variance(scores: np.ndarray) -> float:

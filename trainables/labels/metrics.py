@@ -38,6 +38,10 @@ OTHER_NAMES = {
 }
 
 
+def metric_titled(title: str) -> Metric:
+    return next(metric for metric in METRICS if metric.title == title)
+
+
 def find_metric(name: str, among: Sequence[Metric], kind: str) -> Metric:
     """`among` has the metrics that suit a label of this `kind`."""
     plain = name.strip().lower().replace("-", "_").replace(" ", "_")

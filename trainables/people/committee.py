@@ -13,6 +13,7 @@ from trainables.people.method import Fitted, Member, Method
 from trainables.people.rows import Rows, Support, TrainingSet
 
 SHARED, ADAPTED = 0, 1  # a score comes in two rows: before and after adaptation to its user
+FINAL = 2  # a trial's inner scores have a third: the prediction that its blend made of them
 
 
 def both_scores(fitted: Fitted, rows: Rows, support: Support) -> np.ndarray:
@@ -33,13 +34,13 @@ def both_scores(fitted: Fitted, rows: Rows, support: Support) -> np.ndarray:
 
 
 def vote_weights(trials: Sequence[Trial]) -> list[float]:
-    """Votes are equal, so a configuration that trains to large scores does not drown the others."""
-    return [1 / len(trials) / _spread(_validation(t)[ADAPTED]) for t in trials]
+    """Spreads are evened out, so that one which trains to large scores does not drown the rest."""
+    return [(t.share or 0) / _spread(validation(t)[ADAPTED]) for t in trials]
 
 
 def validation_scores(trials: Sequence[Trial]) -> np.ndarray:
     """Return, as (2, ..., rows), what these trials together said of users they had not seen."""
-    return np.tensordot(vote_weights(trials), [_validation(trial) for trial in trials], 1)
+    return np.tensordot(vote_weights(trials), [validation(t)[:FINAL] for t in trials], 1)
 
 
 def _spread(scores: np.ndarray) -> float:
@@ -47,7 +48,7 @@ def _spread(scores: np.ndarray) -> float:
     return float(scores.std(axis=-1).mean()) or 1.0
 
 
-def _validation(trial: Trial) -> np.ndarray:
+def validation(trial: Trial) -> np.ndarray:
     assert trial.outcome.predictions is not None
     return trial.outcome.predictions
 

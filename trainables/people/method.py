@@ -38,6 +38,11 @@ class Fitted(ABC):
         """Of a support that grows, say how many of the rows `known` to each row it adapts to."""
         return known
 
+    @property
+    def takes_any_support(self) -> bool:
+        """Say whether `adapt` may be tried with fewer rows than the study's support has."""
+        return True
+
     def encode(self, rows: Rows) -> np.ndarray | None:
         """Return the first member's encoding, as (rows, width), if the method has one."""
         return None
@@ -52,6 +57,7 @@ class Method(ABC):
     preprocessor: type[Preprocessor] = StandardInputs
     seeded = True  # whether a member's seed matters; if not, one member stands for all its seeds
     most_rows: int | None = None  # that it can train on
+    personal_terms = True  # whether the blend may add a user's own terms, fitted to its errors
     holds_rows = False  # whether what it saves has training rows, or their labels, in it
 
     def libraries(self) -> list[str]:

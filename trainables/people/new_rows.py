@@ -12,6 +12,7 @@ import pandas as pd
 from trainables.core.names import listed
 from trainables.errors import StudyWarning
 from trainables.people.data.inputs import read_inputs
+from trainables.people.questions import UsersRows
 from trainables.people.stored_model import InputSchema
 from trainables.people.support_file import NOBODY, read_labels, rows_by_user, users_of
 from trainables.tables.categories import level_numbers
@@ -45,18 +46,8 @@ class FileOfRows:
         return cls(path, cells, inputs, user, rating)
 
 
-@dataclass(frozen=True)
-class UsersRows:
-    """Each number is a place among the input's rows, followed by the support file's."""
-
-    rows: np.ndarray  # to predict, in time order
-    support: np.ndarray
-    known: np.ndarray | None  # see Support
-    alone: bool  # whether they are rows with no user, which have nothing to do with one another
-
-
 def by_user(new: FileOfRows, told: FileOfRows | None, schema: InputSchema) -> Iterator[UsersRows]:
-    """`told` is the support file."""
+    """`told` is the support file, whose rows are numbered after the input's."""
     owners = rows_by_user(told.cells, set(new.user), schema, told.path) if told else {}
     files = [new, told] if told else [new]
     time, rating = _times(files, schema), np.concatenate([file.rating for file in files])

@@ -1,5 +1,6 @@
 """The nested protocol: who is trained on, who is held out, and what they are scored by."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +12,8 @@ from trainables.labels.metric import Metric
 from trainables.people.data.cohort import Cohort
 from trainables.people.folds import EVERYONE, deal, item_folds
 from trainables.people.settings import Settings
+
+POOLED_WEIGHT = 0.5  # of the share of variance that is explained, beside a per-user score
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,21 @@ class Protocol:
         cohort, metric = self.cohort, self.metric.for_one_user
         queries = [cohort.label[rows][cohort.query[rows]] for rows in cohort.every_users_rows()]
         return np.array([metric.can_score(q) if metric.per_user else len(q) > 0 for q in queries])
+
+    def inner_score(self, fold: str) -> Callable[[np.ndarray], float]:
+        """Return what a search maximises, of predictions for all its training users' rows."""
+        query = self.query_of(self.training_users(fold))
+        return lambda predictions: self.metric.sign * query.score(self.metric, predictions)
+
+    def voting_score(self, fold: str) -> Callable[[np.ndarray], float]:
+        """Return what an ensemble maximises. A per-user score alone would not care for levels."""
+        score = self.inner_score(fold)
+        if not self.metric.per_user:
+            return score
+        query = self.query_of(self.training_users(fold))
+        truth = self.kind.encode(query.label)
+        weight = POOLED_WEIGHT / truth.var(-1).mean()
+        return lambda own: score(own) - weight * np.mean((own[..., query.scored] - truth) ** 2)
 
     def query_of(self, users: np.ndarray) -> "Query":
         cohort, rows = self.cohort, self.cohort.rows_of(users)

@@ -1,25 +1,28 @@
-"""Train a search's choice on the whole training side of its fold, and score the test users."""
+"""Train a search's choice on the whole training side of its fold, and predict the test users."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from trainables.core.arrays import Arrays, under_prefix, with_prefix
 from trainables.core.seeds import derive
 from trainables.core.trials import Trial
-from trainables.people.committee import Committee, fit_committee
+from trainables.people.blending.blend import Blend
+from trainables.people.blending.calibration import Calibrator
+from trainables.people.committee import fit_committee, validation_scores
 from trainables.people.folds import EVERYONE
 from trainables.people.method import Method
-from trainables.people.preprocessing.standard import StandardInputs
+from trainables.people.pipeline import Pipeline
+from trainables.people.probes import fewer_shots, shuffled_questions
 from trainables.people.protocol import Protocol
 from trainables.people.selection import tuned, untuned
 from trainables.people.splits import Split, Splitter
 
-# A refit's fields hold either one array, or several under their own names.
-SINGLE = ("tuned", "untuned", "diagnostic")
-GROUPED = ("committee", "preprocessor", "personal_scaler")
+SINGLE = ("inner", "unaided", "tuned", "untuned", "by_shots", "shuffled", "diagnostic")
+BLEND = TypeAdapter(Blend)
 
 
 @dataclass(frozen=True)
@@ -33,85 +36,92 @@ class Diagnostic:
 
 @dataclass
 class Refit:
-    """Each array holds its users end to end. A fold with no test users leaves some unset."""
+    """Each array ends in its users' rows, end to end. What does not apply to a fold is unset."""
 
-    tuned: np.ndarray | None = None  # (2, ..., test rows), from the committee of the top trials
-    untuned: np.ndarray | None = None  # the same from trial 0, unless it was chosen alone
-    diagnostic: np.ndarray | None = None  # (columns, test rows)
-    personal_scaler: Arrays = field(default_factory=dict)  # see Splitter.personal_scaler
+    # The committee's predictions of the training users, by models that left them out
+    inner: np.ndarray | None = None
+    unaided: np.ndarray | None = None  # had they given no support
 
-    # Only the fold of everyone has these, for the exported model.
-    committee: Arrays = field(default_factory=dict)
-    preprocessor: Arrays = field(default_factory=dict)
+    # Predictions of the test users
+    tuned: np.ndarray | None = None  # by the committee
+    untuned: np.ndarray | None = None  # by trial 0, unless it is the whole committee
+    by_shots: np.ndarray | None = None  # with each of `fewer_shots`
+    shuffled: np.ndarray | None = None  # see `shuffled_questions`
+    diagnostic: np.ndarray | None = None  # (columns, rows)
+
+    # The exported model, which only the fold of everyone has
+    blend: Blend | None = None
+    pipeline: Arrays = field(default_factory=dict)
 
     def to_arrays(self) -> Arrays:
         arrays = {name: getattr(self, name) for name in SINGLE if getattr(self, name) is not None}
-        for name in GROUPED:
-            arrays |= with_prefix(name, getattr(self, name))
-        return arrays
+        if self.blend:
+            arrays["blend"] = np.frombuffer(BLEND.dump_json(self.blend), np.uint8)
+        return arrays | with_prefix("pipeline", self.pipeline)
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Refit":
         single: dict[str, Any] = {name: arrays.get(name) for name in SINGLE}
-        grouped: dict[str, Any] = {name: under_prefix(name, arrays) for name in GROUPED}
-        return cls(**single, **grouped)
+        blend = BLEND.validate_json(arrays["blend"].tobytes()) if "blend" in arrays else None
+        return cls(**single, blend=blend, pipeline=under_prefix("pipeline", arrays))
 
 
 @dataclass(frozen=True)
 class Refitter:
     protocol: Protocol
+    splitter: Splitter
     method: Method
     fold: str
     chosen: Sequence[Trial]
     device: str
 
     def on_every_item(self, diagnostic: Diagnostic | None) -> Refit:
-        protocol, fold = self.protocol, self.fold
-        seed = derive(protocol.seed, fold, "refit")
-        split = Splitter(protocol).outer(fold, self.method.preprocessor, seed)
-        committee = self._committee(split, tuned(self.chosen, protocol.settings.top), seed)
-        if isinstance(split.preprocessor, StandardInputs):
-            scaler = split.preprocessor.scaler  # which is the same, and already fitted
-        else:
-            scaler = Splitter(protocol).personal_scaler(fold)
-
-        refit = Refit(personal_scaler=scaler.save())
+        fold, split = self.fold, self.splitter.outer(self.fold, self.method.preprocessor)
+        pipeline, refit = self._pipeline(split, tuned(self.chosen)), Refit()
+        votes = self._calibrator.votes(validation_scores(tuned(self.chosen)))
+        refit.inner = pipeline.blend.predict(votes, self.protocol.kind)
+        refit.unaided = pipeline.blend.unaided(votes, self.protocol.kind)
+        questions = self.protocol.cohort.questions(self.protocol.folds[fold])
+        if questions.users:
+            refit.tuned = pipeline.predict(questions)
         if fold == EVERYONE:
-            refit.committee = committee.save()
-            refit.preprocessor = split.preprocessor.save()
-        elif len(self.chosen) > 1 and untuned(self.chosen):
-            refit.untuned = _scores(self._committee(split, untuned(self.chosen), seed), split)
-        if split.held_out:
-            refit.tuned = _scores(committee, split)
-            if diagnostic:
-                refit.diagnostic = self._measure(diagnostic, committee, split)
+            refit.blend, refit.pipeline = pipeline.blend, pipeline.save()
+            return refit
+
+        if len(self.chosen) > 1 and untuned(self.chosen):
+            refit.untuned = self._pipeline(split, untuned(self.chosen)).predict(questions)
+        best = pipeline.voters[0][1].voters[0]
+        if best.takes_any_support and (shots := fewer_shots(self.protocol)):
+            refit.by_shots = np.array([pipeline.predict(questions.with_first(k)) for k in shots])
+        refit.shuffled = pipeline.predict(shuffled_questions(self.protocol, fold))
+        if diagnostic:
+            encodings = [best.encode(held.rows) for held in split.held_out.values()]
+            refit.diagnostic = self._measure(diagnostic, [e for e in encodings if e is not None])
         return refit
 
     def without_items(self, item_fold: int) -> Refit:
-        protocol = self.protocol
-        seed = derive(protocol.seed, self.fold, "items", item_fold)
-        split = Splitter(protocol).outer(self.fold, self.method.preprocessor, seed, item_fold)
-        committee = self._committee(split, tuned(self.chosen, protocol.settings.top), seed)
-        return Refit(tuned=_scores(committee, split))
+        split = self.splitter.outer(self.fold, self.method.preprocessor, item_fold)
+        questions = self.protocol.cohort.questions(self.protocol.folds[self.fold])
+        return Refit(tuned=self._pipeline(split, tuned(self.chosen)).predict(questions))
 
-    def _committee(self, split: Split, trials: Sequence[Trial], seed: int) -> Committee:
-        models = self.protocol.settings.models
-        return fit_committee(self.method, split.training, trials, models, seed, self.device)
+    @property
+    def _calibrator(self) -> Calibrator:
+        return self.splitter.calibrator(self.fold, self.method)
 
-    def _measure(
-        self, diagnostic: Diagnostic, committee: Committee, split: Split
-    ) -> np.ndarray | None:
-        encodings = []
-        for held in split.held_out.values():
-            encoding = committee.voters[0].encode(held.rows)
-            if encoding is None:
-                return None
-            encodings.append(encoding)
+    def _pipeline(self, split: Split, trials: Sequence[Trial]) -> Pipeline:
+        settings, calibrator = self.protocol.settings, self._calibrator
+        seed = derive(split.training.seed, "committee")
+        committee = fit_committee(
+            self.method, split.training, trials, settings.models, seed, self.device
+        )
+        blend = calibrator.fit(calibrator.votes(validation_scores(trials)))
+        terms = calibrator.terms if blend.is_personal else None
+        voters = [(split.preprocessor, committee)]
+        return Pipeline(voters, blend, terms, self.protocol.kind, settings.support_size)
+
+    def _measure(self, diagnostic: Diagnostic, encodings: list[np.ndarray]) -> np.ndarray | None:
+        if not encodings:
+            return None
         cohort, users = self.protocol.cohort, self.protocol.folds[self.fold]
         side = self.protocol.kind.side(cohort.label[cohort.rows_of(users)])
         return diagnostic.measure(np.vstack(encodings), side, cohort.owners(users))
-
-
-def _scores(committee: Committee, split: Split) -> np.ndarray:
-    by_user = [committee.scores(held.rows, held.support) for held in split.held_out.values()]
-    return np.concatenate(by_user, axis=-1)

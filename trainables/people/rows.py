@@ -1,6 +1,6 @@
 """What a method is given: rows to train on, and a new user's rows and support."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ from trainables.people.data.features import Layout
 T = TypeVar("T")
 
 UNKNOWN = -1  # the number of a user who was not trained on, and of an item that is not known
+CODE = -1  # the group of a column that numbers a category's levels: see Preprocessor.groups
 FEWEST_FOR_A_LEVEL = 5  # rows. With fewer, everyone's level stands in for a user's own
 
 
@@ -88,15 +89,18 @@ class TrainingSet:
     seed: int  # for what is drawn once for every trial
     scale: TargetScale = field(default_factory=TargetScale)
     layout: Layout = field(default_factory=Layout)  # of the features before any preprocessing
+    groups: np.ndarray | None = None  # see Preprocessor.groups
+    rating: np.ndarray | None = None  # what `target` was made from, with each user's level in it
     _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def by_user(self) -> list[slice]:
         starts = np.flatnonzero(np.diff(self.rows.user, prepend=UNKNOWN))
         return [slice(start, end) for start, end in pairwise([*starts, len(self.rows)])]
 
-    def once(self, derive: Callable[["TrainingSet"], T]) -> T:
-        """Return `derive(self)`, which is worked out once for all trials and methods."""
-        if derive not in self._derived:
-            self._derived[derive] = derive(self)
-        result: T = self._derived[derive]
+    def once(self, derive: Callable[..., T], *arguments: Hashable) -> T:
+        """Return `derive(self, *arguments)`, worked out once for all trials and methods."""
+        key = derive, arguments
+        if key not in self._derived:
+            self._derived[key] = derive(self, *arguments)
+        result: T = self._derived[key]
         return result

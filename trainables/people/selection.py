@@ -1,16 +1,23 @@
-"""The rules that choose among trials. All of them look at inner scores alone.
+"""The rules that choose among trials and methods. All of them look at inner predictions alone.
 
 The single best of many trials is mostly the luckiest: on a few dozen users it scores worse on new
-ones than not tuning at all. So the best few are refitted, and vote as a committee.
+ones than not tuning at all. So several vote, and they are chosen for how they score together
+(Caruana et al., "Ensemble selection from libraries of models", 2004).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from trainables.core.trials import Outcome, Trial, best_trials
+from trainables.people.committee import FINAL, validation
 
 NO_CHECKPOINTS = (0,)  # of a method that has no `steps`
+CANDIDATES = 32  # of a search's best trials
+ROUNDS = 8
+
+Score = Callable[[np.ndarray], float]  # of inner predictions. Higher is better
 
 
 def at_best_checkpoint(
@@ -29,17 +36,50 @@ def at_best_checkpoint(
     return outcome
 
 
-def to_refit(complete: Sequence[Trial], top: int) -> list[Trial]:
-    """Choose the `top` trials, and then trial 0 if it is not among them."""
-    best = best_trials(complete, top)
-    return best if untuned(best) else best + untuned(complete)
+def greedy_shares(
+    predictions: Sequence[np.ndarray], first: int, score: Score, most: int
+) -> np.ndarray:
+    """Give a vote to the `first`, and then each to whichever candidate makes the best average.
+
+    At `most` that many candidates get any. The best of the averages on the way is kept, so by
+    `score` it is never worse than the first alone.
+    """
+    votes, total = np.eye(len(predictions))[first], predictions[first].astype(float)
+    best_score, best_shares = score(total), votes.copy()
+    for given in range(2, max(ROUNDS, most) + 1):
+        open_to = np.arange(len(votes)) if np.count_nonzero(votes) < most else votes.nonzero()[0]
+        scores = [score((total + predictions[k]) / given) for k in open_to.tolist()]
+        winner = int(open_to[np.argmax(scores)])
+        votes[winner] += 1
+        total += predictions[winner]
+        if max(scores) > best_score + 1e-9:
+            best_score, best_shares = max(scores), votes / given
+    return best_shares
 
 
-def tuned(chosen: Sequence[Trial], top: int) -> list[Trial]:
+def method_shares(predictions: Sequence[np.ndarray], alone: Score, together: Score) -> list[float]:
+    """Start from the method that scores best `alone`."""
+    first = int(np.argmax([alone(own) for own in predictions]))
+    return list(greedy_shares(predictions, first, together, len(predictions)).tolist())
+
+
+def to_refit(
+    complete: Sequence[Trial], with_predictions: Callable[[Trial], Trial], score: Score, top: int
+) -> list[Trial]:
+    """Choose a committee of up to `top` trials, best first, and then trial 0 if it is left out."""
+    candidates = list(map(with_predictions, best_trials(complete, max(CANDIDATES, top))))
+    shares = greedy_shares([validation(trial)[FINAL] for trial in candidates], 0, score, top)
+    voting = [replace(t, share=float(s)) for t, s in zip(candidates, shares, strict=True) if s]
+    if untuned(voting):
+        return voting
+    return voting + [replace(with_predictions(trial), share=0.0) for trial in untuned(complete)]
+
+
+def tuned(chosen: Sequence[Trial]) -> list[Trial]:
     """Return the trials, of those that were refitted, whose committee is the method's result."""
-    return list(chosen[:top])
+    return [trial for trial in chosen if trial.share]
 
 
 def untuned(trials: Sequence[Trial]) -> list[Trial]:
     """Return trial 0, whose score shows what the search added, or nothing if it failed."""
-    return [trial for trial in trials if trial.number == 0]
+    return [replace(trial, share=1.0) for trial in trials if trial.number == 0]

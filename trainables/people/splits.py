@@ -5,15 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from trainables.core.seeds import derive
-from trainables.people.blending.personal import Supports, gather_supports
-from trainables.people.data.cohort import Cohort
+from trainables.people.blending.calibration import Calibrator
+from trainables.people.blending.terms import PersonalTerms
 from trainables.people.data.targets import training_target
+from trainables.people.method import Method
 from trainables.people.preprocessing.base import Preprocessor, RawTraining
-from trainables.people.preprocessing.scaler import RankScaler
+from trainables.people.preprocessing.grouped import GroupedInputs
 from trainables.people.protocol import Protocol
-from trainables.people.rows import NewUser, Rows, Support, TargetScale, TrainingSet
+from trainables.people.rows import NewUser, Rows, TargetScale, TrainingSet
 
 CACHE_BYTES = 300e6  # of inner splits, on each worker
+CALIBRATORS = 12  # that it keeps
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Splitter:
     def __init__(self, protocol: Protocol) -> None:
         self._protocol = protocol
         self._inner: dict[tuple[str, int, type[Preprocessor]], Split] = {}
+        self._calibrators: dict[tuple[str, bool], Calibrator] = {}
 
     def inner(self, fold: str, inner: int, preprocessing: type[Preprocessor]) -> Split:
         """Every pack of a search asks for the same few, so they are kept while they fit."""
@@ -42,20 +45,29 @@ class Splitter:
         return split
 
     def outer(
-        self, fold: str, preprocessing: type[Preprocessor], seed: int, item_fold: int | None = None
+        self, fold: str, preprocessing: type[Preprocessor], item_fold: int | None = None
     ) -> Split:
         """With an `item_fold`, nobody's rating of those items is trained on."""
         protocol, left_out = self._protocol, None
         if item_fold is not None:
             left_out = np.flatnonzero(protocol.item_folds() == item_fold)
-        users = protocol.training_users(fold)
+        users, seed = protocol.training_users(fold), derive(protocol.seed, fold, "refit", item_fold)
         return self._split(users, protocol.folds[fold], preprocessing, seed, left_out)
 
-    def personal_scaler(self, fold: str) -> RankScaler:
-        """Return the scale on which a user's rows count as alike."""
+    def calibrator(self, fold: str, method: Method) -> Calibrator:
+        """A fold's personal terms are learnt once, on all its training users, for every method."""
         protocol = self._protocol
-        seed = derive(protocol.seed, fold, "refit")
-        return RankScaler.fit(self._training(protocol.training_users(fold), seed)[1])
+        is_personal = method.personal_terms and protocol.settings.personal != 0
+        key = fold, is_personal
+        if key not in self._calibrators:
+            if len(self._calibrators) == CALIBRATORS:
+                del self._calibrators[next(iter(self._calibrators))]
+            terms = None
+            if is_personal:
+                split = self.outer(fold, GroupedInputs)
+                terms = PersonalTerms.learn(split.preprocessor, split.training)
+            self._calibrators[key] = Calibrator.of(protocol, protocol.training_users(fold), terms)
+        return self._calibrators[key]
 
     def _split(
         self,
@@ -77,8 +89,10 @@ class Splitter:
             seed,
             scale,
             cohort.layout,
+            preprocessor.groups(),
+            cohort.target[rows],
         )
-        held_out = dict(zip(held, as_new_users(cohort, held, preprocessor), strict=True))
+        held_out = dict(zip(held, cohort.questions(held).seen_through(preprocessor), strict=True))
         return Split(preprocessor, training, held_out)
 
     def _training(
@@ -97,22 +111,3 @@ class Splitter:
         )
         raw = RawTraining(cohort.raw[rows], owner, target, cohort.layout, protocol.settings, seed)
         return rows, raw, scale
-
-
-def as_new_users(cohort: Cohort, users: np.ndarray, preprocessor: Preprocessor) -> list[NewUser]:
-    """Of each user's labels, a method is given the support's alone."""
-    if not len(users):
-        return []
-    x = preprocessor.transform(cohort.raw[cohort.rows_of(users)])
-    new_users = []
-    for user, own_x in zip(users, np.split(x, cohort.sizes(users).cumsum()[:-1]), strict=True):
-        own = cohort.rows(user)
-        rows, given = Rows.of_new_user(own_x, cohort.item[own]), cohort.given[own]
-        known = None if cohort.earlier is None else cohort.earlier[own]
-        new_users.append(NewUser(rows, Support(rows[given], cohort.label[own][given], known)))
-    return new_users
-
-
-def supports_of(protocol: Protocol, users: np.ndarray, scaler: RankScaler) -> Supports:
-    new_users = as_new_users(protocol.cohort, users, scaler)
-    return gather_supports(new_users, protocol.settings.support_size)

@@ -1,7 +1,7 @@
-"""How a per-user model lies on disk: each method's preprocessor and committee, and their blend."""
+"""How a per-user model lies on disk: each method's pipeline, and their ensemble."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,19 +11,18 @@ from trainables.core.arrays import Arrays, under_prefix, with_prefix
 from trainables.core.model_files import Description, read_arrays, write_model
 from trainables.core.signature import Signature
 from trainables.labels.kinds import Binary, Classes, ClassName, Graded, LabelKind
-from trainables.people.blending.ensemble import Blend
-from trainables.people.committee import Committee
+from trainables.people.blending.blend import Blend
+from trainables.people.blending.ensemble import Ensemble
+from trainables.people.blending.terms import PersonalTerms
 from trainables.people.data.corpus import Block, Columns
 from trainables.people.data.inputs import required_columns
 from trainables.people.method import Method
 from trainables.people.methods import find_method
-from trainables.people.preprocessing.base import Preprocessor
+from trainables.people.pipeline import Pipeline, load_terms, load_voter
 from trainables.people.preprocessing.scaler import RankScaler
 from trainables.people.refit import Refit
 from trainables.tables.labels import Scale
 from trainables.tables.reading import key
-
-PERSONAL = "personal/scaler"
 
 
 class InputSchema(BaseModel):
@@ -62,7 +61,9 @@ class InputSchema(BaseModel):
 
 class PeopleDescription(InputSchema, Description):
     methods: list[str]
-    blend: Blend
+    blends: list[Blend] = []  # one for each method
+    ensemble: Ensemble = Ensemble()
+    blend: Blend | None = None  # format 1 has only this, of all its methods together
 
     def signature(self) -> Signature:
         label = self.columns.label if self.rolling else None
@@ -81,48 +82,43 @@ class PeopleDescription(InputSchema, Description):
         return [self.headers.get(key(name), name) for name in names]
 
 
-@dataclass(frozen=True)
-class StoredModel:
-    methods: list[tuple[Preprocessor, Committee]]
-    personal_scaler: RankScaler
-
-
 def export(
     folder: Path,
     schema: InputSchema,
-    blend: Blend,
+    ensemble: Ensemble,
     methods: Mapping[str, Method],
     refits: Mapping[str, Refit],
     *,
     dataset: str,
     synthetic: bool,
 ) -> None:
-    """`refits` has each method's refit on everyone."""
+    """`refits` has each method's refit on everyone. A method with no share is left out."""
+    shares = {name: share for name, share in zip(methods, ensemble.shares, strict=True) if share}
     description = PeopleDescription(
         task="sentiment",
         dataset=dataset,
         synthetic=synthetic,
-        holds_rows=any(method.holds_rows for method in methods.values()),
-        methods=list(refits),
-        blend=blend,
+        holds_rows=any(methods[name].holds_rows for name in shares),
+        methods=list(shares),
+        blends=[refits[name].blend for name in shares],
+        ensemble=replace(ensemble, shares=list(shares.values())),
         **dict(schema),
     )
     arrays: Arrays = {}
-    for method, refit in refits.items():
-        arrays |= with_prefix(method, refit.committee)
-        arrays |= with_prefix(f"{method}/scaler", refit.preprocessor)
-        arrays |= with_prefix(PERSONAL, refit.personal_scaler)  # every method's is the same
-    libraries = [name for method in methods.values() for name in method.libraries()]
+    for name in shares:
+        arrays |= with_prefix(name, refits[name].pipeline)
+    libraries = [library for name in shares for library in methods[name].libraries()]
     write_model(folder, description, arrays, libraries)
 
 
-def load(folder: Path, description: PeopleDescription) -> StoredModel:
-    arrays, kind, methods = read_arrays(folder), description.kind, []
-    for name in description.methods:
-        method, own = find_method(name), under_prefix(name, arrays)
-        preprocessor = method.preprocessor.load(under_prefix("scaler", own))
-        methods.append((preprocessor, Committee.load(method, own, kind)))
-    # Format 1 has no separate one, since there every method's scaler was the same.
-    personal = under_prefix(PERSONAL, arrays)
-    personal = personal or under_prefix(f"{description.methods[0]}/scaler", arrays)
-    return StoredModel(methods, RankScaler.load(personal))
+def load(folder: Path, description: PeopleDescription) -> list[Pipeline]:
+    arrays, kind, shots = read_arrays(folder), description.kind, description.support_size
+    stored = {name: under_prefix(name, arrays) for name in description.methods}
+    voters = [load_voter(find_method(name), own, kind) for name, own in stored.items()]
+    if description.blend:
+        scaler = RankScaler.load(under_prefix("scaler", stored[description.methods[0]]))
+        return [Pipeline(voters, description.blend, PersonalTerms.of_format_1(scaler), kind, shots)]
+    return [
+        Pipeline([voter], blend, load_terms(own), kind, shots)
+        for voter, blend, own in zip(voters, description.blends, stored.values(), strict=True)
+    ]

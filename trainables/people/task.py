@@ -1,6 +1,6 @@
 """The per-user study as the engine's task: a search for each outer fold, and one for everyone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -18,15 +18,16 @@ from trainables.people.neural.network import ENCODER
 from trainables.people.protocol import Protocol
 from trainables.people.refit import Diagnostic, Refit, Refitter
 from trainables.people.scoring import tables
+from trainables.people.scoring.explanations import feature_importance, score_by_labels
 from trainables.people.scoring.findings import Scorecard
-from trainables.people.scoring.held_out import Results
+from trainables.people.scoring.held_out import Recipe, Results
 from trainables.people.selection import to_refit
 from trainables.people.splits import Splitter
 from trainables.people.stored_model import InputSchema, export
 from trainables.people.validation import Validator
 
 VERSION = Version(
-    3,
+    4,
     "held-out users' support no longer depends on their labels, kernel-ridge keeps no training "
     "rows, and training and calibration changed with them",
 )
@@ -108,8 +109,11 @@ class PeopleTask(Task[Refit]):
         validator = Validator(self.protocol, self.splitter, method, fold, self.budget, device)
         return validator.outcomes(configs)
 
-    def select(self, search: Search, complete: Sequence[Trial]) -> list[Trial]:
-        return to_refit(complete, self.protocol.settings.top)
+    def select(
+        self, search: Search, complete: Sequence[Trial], with_predictions: Callable[[Trial], Trial]
+    ) -> list[Trial]:
+        score = self.protocol.voting_score(search.fold)
+        return to_refit(complete, with_predictions, score, self.protocol.settings.top)
 
     def refit_parts(self, search: Search, chosen: Sequence[Trial]) -> int:
         """The first part trains on every item, and each other one leaves out a fold of them."""
@@ -118,7 +122,8 @@ class PeopleTask(Task[Refit]):
         return 1
 
     def refit(self, search: Search, chosen: Sequence[Trial], part: int, device: str) -> Refit:
-        refitter = Refitter(self.protocol, self.methods[search.method], search.fold, chosen, device)
+        method = self.methods[search.method]
+        refitter = Refitter(self.protocol, self.splitter, method, search.fold, chosen, device)
         if part == 0:
             return refitter.on_every_item(self.diagnostic)
         return refitter.without_items(part - 1)
@@ -133,7 +138,7 @@ class PeopleTask(Task[Refit]):
         export(
             model,
             self.schema,
-            scorecard.predictions[scorecard.exported].blends[EVERYONE],
+            scorecard.predictions[scorecard.exported].ensembles[EVERYONE],
             self.methods,
             {name: results[Search(name, EVERYONE)].refits[0] for name in self.methods},
             dataset=self.dataset,
@@ -142,7 +147,13 @@ class PeopleTask(Task[Refit]):
         by_row = {"predictions": tables.by_row(protocol, scorecard, cohort.own)}
         if len(cohort.tested):
             by_row["test_predictions"] = tables.by_row(protocol, scorecard, cohort.tested)
-        every_table = {"users": tables.by_user(protocol, scorecard), **by_row}
+        exported = Recipe(list(self.methods)), scorecard.predictions[scorecard.exported]
+        every_table = {
+            "users": tables.by_user(protocol, scorecard),
+            "importance": feature_importance(protocol, results, *exported),
+            "support": score_by_labels(protocol, results, *exported),
+            **by_row,
+        }
         if self.diagnostic:
             every_table[self.diagnostic.table] = tables.measured(protocol, results, self.diagnostic)
         files = {f"{name}.csv": tables.as_file(table) for name, table in by_row.items()}
@@ -174,4 +185,7 @@ class PeopleTask(Task[Refit]):
             methods=scorecard.method_results(self.published),
             label_kind=protocol.kind.name,
             exported=scorecard.exported,
+            model=scorecard.exported_members(),
+            label=self.schema.columns.label,
+            columns=list(cohort.layout.named_columns()),
         )

@@ -10,14 +10,11 @@ import numpy as np
 
 from trainables.core.seeds import derive
 from trainables.core.trials import Budget, Outcome
-from trainables.people.blending.calibration import fit_blend
-from trainables.people.blending.ensemble import Votes
-from trainables.people.blending.personal import Supports
-from trainables.people.committee import ADAPTED, both_scores
+from trainables.people.committee import both_scores
 from trainables.people.method import Member, Method
-from trainables.people.protocol import Protocol, Query
+from trainables.people.protocol import Protocol
 from trainables.people.selection import NO_CHECKPOINTS, at_best_checkpoint
-from trainables.people.splits import Splitter, supports_of
+from trainables.people.splits import Splitter
 
 Configs = Sequence[Mapping[str, Any]]
 
@@ -32,38 +29,29 @@ class Validator:
     device: str
 
     def outcomes(self, configs: Configs) -> list[Outcome]:
-        outcomes = []
+        outcomes, score = [], self.protocol.inner_score(self.fold)
         # Trial 0 may have checkpoints of its own, and then it trains by itself.
         for checkpoints, alike in groupby(configs, _checkpoints):
             for scores in self._inner_scores(list(alike)):
-                curve = self.protocol.metric.sign * np.array([self._score(own) for own in scores])
-                outcomes.append(at_best_checkpoint(checkpoints, curve, scores))
+                final = np.array([self._finished(own) for own in scores])
+                curve = np.array(
+                    [score(own) if np.isfinite(own).all() else np.nan for own in final]
+                )
+                stages = np.concatenate([scores, final[:, None]], 1)
+                outcomes.append(at_best_checkpoint(checkpoints, curve, stages))
         return outcomes
 
-    def _score(self, scores: np.ndarray) -> float:
-        """Score one model. Its scores are blended first, unless they rank a user's rows as is."""
-        protocol = self.protocol
+    def _finished(self, scores: np.ndarray) -> np.ndarray:
+        """Blend one model's scores, so that a trial is judged by the prediction that it makes."""
         if not np.isfinite(scores).all():
-            return np.nan
-        if protocol.metric.per_user and not protocol.settings.rolling:
-            return self._query.score(protocol.metric, scores[ADAPTED])
-        given = protocol.cohort.given[protocol.cohort.rows_of(self._users)]
-        votes = Votes.of_held_out(scores[None], given, self._supports)
-        predictions = fit_blend(protocol, self._users, votes).predict(votes, protocol.kind)
-        return self._query.score(protocol.metric, predictions)
+            return np.full(scores.shape[1:], np.nan)
+        calibrator = self.splitter.calibrator(self.fold, self.method)
+        votes = calibrator.votes(scores)
+        return calibrator.fit(votes).predict(votes, self.protocol.kind)
 
     @cached_property
     def _users(self) -> np.ndarray:
         return self.protocol.training_users(self.fold)
-
-    @cached_property
-    def _query(self) -> Query:
-        return self.protocol.query_of(self._users)
-
-    @cached_property
-    def _supports(self) -> Supports:
-        scaler = self.splitter.personal_scaler(self.fold)
-        return supports_of(self.protocol, self._users, scaler)
 
     def _inner_scores(self, configs: Configs) -> np.ndarray:
         """Return (configs, checkpoints, 2, *kind.shape, rows), averaged over seeds and repeats."""

@@ -30,7 +30,6 @@ class Finished:
     summary: Summary
     tables: dict[str, pd.DataFrame]
     run_id: str | None  # None if MLflow was out of reach at the end
-    page: str  # of the MLflow UI
 
 
 def drive(task: Task[Any], request: Request, out: Path, uri: str, console: Console) -> Finished:
@@ -61,7 +60,7 @@ def drive(task: Task[Any], request: Request, out: Path, uri: str, console: Conso
             f"report. Run the same command again to fill it in. {tracker.problem}"
         )
     tables = findings.tables | {"trials": _trial_table(schedule)}
-    return Finished(out, findings.summary, tables, run_id, tracker.page())
+    return Finished(out, findings.summary, tables, run_id)
 
 
 def _open(task: Task[Any], request: Request, out: Path, tracker: Tracker) -> Folder:

@@ -126,7 +126,8 @@ class Ledger:
 
     def refit_name(self, chosen: Sequence[Trial], part: int) -> str:
         """A refit is stored under its choice, so more trials that change nothing cost nothing."""
-        return f"{self._key}/refit-{derive([trial.number for trial in chosen]):08x}-{part}"
+        choice = [t.number if t.share is None else [t.number, t.share] for t in chosen]
+        return f"{self._key}/refit-{derive(choice):08x}-{part}"
 
 
 def _thaw(frozen: FrozenTrial) -> Trial:

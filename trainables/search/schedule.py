@@ -38,6 +38,7 @@ class Schedule:
         self._ready: deque[Job] = deque()
         self._early: dict[Search, dict[int, Trial]] = {search: {} for search in self.ledgers}
         self._refitted: dict[Search, float] = dict.fromkeys(self.ledgers, 0)  # the share stored
+        self._choices: dict[Search, list[Trial]] = {}  # of the searches that have ended
         self._whole: set[str] = set()  # refits that are known to be stored and undamaged
         for search, ledger in self.ledgers.items():
             if ledger.count == self.goal(search):
@@ -132,9 +133,14 @@ class Schedule:
                 self._ready.append(Pack(search, wave.start + at, members, curves))
 
     def _chosen(self, search: Search) -> list[Trial]:
+        if search not in self._choices:
+            self._choices[search] = self._choose(search)
+        return self._choices[search]
+
+    def _choose(self, search: Search) -> list[Trial]:
         ledger = self.ledgers[search]
         trials = ledger.trials()
         complete = [trial for trial in trials if trial.outcome.state == "complete"]
         if complete or not search.required:
-            return list(map(ledger.with_predictions, self._task.select(search, complete)))
+            return self._task.select(search, complete, ledger.with_predictions)
         raise StudyError(f"every trial of {search} failed. The first: {trials[0].outcome.reason}")

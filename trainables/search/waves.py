@@ -68,8 +68,8 @@ def propose(
     study.add_trials(thinned([trial for trial in history if len(trial.params) == len(searched)]))
     fixed = {name: p.checkpoints or p.value for name, p in parameters.items()}
     configs = [fixed | study.ask(searched).params for _ in range(count)]
-    if not history and searched:
-        configs[0] |= {
-            name: p.published for name, p in parameters.items() if p.published is not None
-        }
+    if searched:
+        for number, config in enumerate(configs, len(history)):
+            given = {name: p.given_for(number) for name, p in parameters.items()}
+            config |= {name: value for name, value in given.items() if value is not None}
     return configs

@@ -5,12 +5,12 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
-from trainables.core.summary import ExperimentResult, LanguageGroup, MethodResult
+from trainables.core.summary import ExperimentResult, LanguageGroup, MethodResult, ModelMember
 from trainables.core.task import SearchResult, count_trials
 from trainables.errors import StudyError
 from trainables.text.evaluation import language_scores
 from trainables.text.experiments import Experiment
-from trainables.text.protocol import METHOD, Protocol
+from trainables.text.protocol import METHOD, SEARCH, Protocol
 from trainables.text.refit import Refit
 
 
@@ -54,16 +54,27 @@ def method_result(
 ) -> MethodResult:
     overall, best = scores.iloc[0], search.chosen[0]
     groups = scores[scores["kind"] != "language"].set_index("group").to_dict("index")
+    beats_chance = bool(overall["low"] > (protocol.metric.chance or 0))
     result = MethodResult(
         score=overall["r"],
         interval=(overall["low"], overall["high"]),
         selected=[trial.config for trial in search.chosen],
-        recommended=best.config,
+        recommended=best.config if beats_chance else {},
+        beats_chance=beats_chance,
         best_inner_score=protocol.metric.sign * (best.outcome.score or 0),
         groups={name: LanguageGroup(**group) for name, group in groups.items()},
     )
     count_trials(result, [search])
     return result
+
+
+def exported_members(search: SearchResult[Refit]) -> list[ModelMember]:
+    """Votes are equal. A probe has one too, and is no trial."""
+    share = 1 / len(search.refits)
+    return [
+        ModelMember(method=METHOD, fold=SEARCH.fold, trial=t.number, share=share, config=t.config)
+        for t in search.chosen
+    ]
 
 
 def experiment_result(

@@ -94,6 +94,7 @@ def build_task(
         ),
         row_numbers=pd.concat([corpus.train, corpus.test]).index.to_numpy(),
         text_column=corpus.columns.text,
+        label_column=corpus.columns.label,
         bands=bands,
         backbone=Backbone.of(
             checkpoint.config, checkpoint.weights, tokens.vocabulary, settings, rows.label[training]

@@ -1,6 +1,6 @@
 """The text study as the engine's task: one search, a refit, and one scoring of the test set."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,12 @@ from trainables.text import costs
 from trainables.text.backbone import Backbone
 from trainables.text.checkpoint import Checkpoint
 from trainables.text.feeder import Feeder
-from trainables.text.findings import experiment_result, method_result, study_tables
+from trainables.text.findings import (
+    experiment_result,
+    exported_members,
+    method_result,
+    study_tables,
+)
 from trainables.text.protocol import METHOD, SEARCH, Protocol, experiment_search
 from trainables.text.pruning import FEWEST_CURVES, MedianPruner
 from trainables.text.refit import Refit, refit
@@ -54,6 +59,7 @@ class TextTask(Task[Refit]):
     provenance: Provenance
     row_numbers: np.ndarray  # of each original text in its file
     text_column: str
+    label_column: str
     bands: tuple[float, ...]
     backbone: Backbone
     feeder: Feeder
@@ -103,8 +109,10 @@ class TextTask(Task[Refit]):
             for config in configs
         ]
 
-    def select(self, search: Search, complete: Sequence[Trial]) -> list[Trial]:
-        return best_trials(complete, self.protocol.settings.top)
+    def select(
+        self, search: Search, complete: Sequence[Trial], with_predictions: Callable[[Trial], Trial]
+    ) -> list[Trial]:
+        return list(map(with_predictions, best_trials(complete, self.protocol.settings.top)))
 
     def refit_parts(self, search: Search, chosen: Sequence[Trial]) -> int:
         """Each voter is a part. An experiment has none."""
@@ -149,6 +157,9 @@ class TextTask(Task[Refit]):
             methods={METHOD: method_result(protocol, search, tables["scores"])},
             label_kind=Graded.name,
             exported=METHOD,
+            model=exported_members(search),
+            label=self.label_column,
+            columns=[self.text_column],
         )
         files = {"predictions.csv": safe_for_spreadsheets(tables["predictions"])}
         return Findings(summary, tables, files)

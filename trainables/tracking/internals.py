@@ -23,6 +23,9 @@ from mlflow.utils.file_utils import local_file_uri_to_path
 from trainables.tracking.trial_runs import TrialRun
 from trainables.tracking.uris import ARTIFACTS, SQLITE, database_file
 
+DESCRIPTION = "mlflow.note.content"  # a run's tag, which the UI shows as Markdown
+SHARED_VIEW = "mlflow.sharedViewState."  # before a key: an experiment's tag, with a view as JSON
+
 RUNS = models.SqlRun.__table__
 EXPERIMENTS = models.SqlExperiment.__table__
 LOCATIONS = (

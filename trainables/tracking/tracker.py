@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import urlencode, urlparse
+from urllib.parse import urlparse
 
 from mlflow.entities import Metric, Run, RunTag
 from mlflow.exceptions import MlflowException
@@ -61,15 +61,6 @@ class Tracker:
                 f"MLflow's experiment {name} is deleted: restore it, or use another store"
             )
         return str(experiment.experiment_id)
-
-    def page(self) -> str:
-        """Link to where the UI ranks this study's trials. Its start page shows no runs."""
-        view = {
-            "workflowType": "machine_learning",
-            "searchFilter": f"tags.study='{self._study}'",
-            "orderByKey": "metrics.`inner_score`",
-        }
-        return f"/#/experiments/{self._experiment}/runs?{urlencode(view)}"
 
     def follows_another(self, folder: Folder) -> bool:
         """Say whether the runs with this folder's id are those of a copy, or of its original."""
@@ -188,8 +179,13 @@ class Tracker:
 
     def _write_findings(self, findings: Findings, out: Path, with_model: bool) -> None:
         now = int(1000 * time.time())
-        metrics = []
-        for method, result in findings.summary.methods.items():
+        summary = findings.summary
+        exported = summary.methods[summary.exported_name]
+        scores = zip(
+            ("score", "score_low", "score_high"), (exported.score, *exported.interval), strict=True
+        )
+        metrics = [Metric(name, value, now, 0) for name, value in scores]
+        for method, result in summary.methods.items():
             name = method.replace(":", ".")
             metrics.append(Metric(f"held_out/{name}", result.score, now, 0))
             if result.new_items:
@@ -199,10 +195,12 @@ class Tracker:
                 path = Path(scratch, f"{name}.json")
                 table.to_json(path, orient="split", index=False, double_precision=15)
             self._client.log_artifacts(self._parent, scratch)
-        self._client.log_artifact(self._parent, str(out / "summary.json"))
-        trials = str(sum(result.trials for result in findings.summary.methods.values()))
+        for name in ("summary.json", *findings.files):
+            self._client.log_artifact(self._parent, str(out / name))
+        trials = str(sum(result.trials for result in summary.methods.values()))
         if with_model:
             log_model(self._client, self._experiment, self._parent, out / "model", trials)
         tags = [RunTag("concluded", "true"), RunTag("trials", trials)]
+        tags += [RunTag("metric", summary.metric), RunTag("exported", summary.exported_name)]
         self._client.log_batch(self._parent, metrics, tags=tags)
         self._client.set_terminated(self._parent)

@@ -12,6 +12,7 @@ from trainables.core.trials import Search, Trial
 
 STATUSES = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
 KEY = ("method", "fold", "trial")  # the tags that tell a study's trials apart
+CURVE = "learning_curve"  # Compare opens on the first metric by name, which must be inner_score
 PARENT = "mlflow.parentRunId"
 
 
@@ -38,7 +39,7 @@ class TrialRun:
         }
         if outcome.reason:
             tags["reason"] = outcome.reason
-        metrics = [Metric("inner_curve", v, end, step) for step, v in sorted(outcome.curve.items())]
+        metrics = [Metric(CURVE, v, end, step) for step, v in sorted(outcome.curve.items())]
         metrics.append(Metric("seconds", trial.seconds, end, 0))
         if outcome.score is not None:
             metrics.append(Metric("inner_score", outcome.score, end, 0))

@@ -1,6 +1,7 @@
 """The scores of Li, Takeda and Hara. Each is the average of five folds, which are not published."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 TABLE_1_METHODS = (
     "svc",
@@ -26,6 +27,26 @@ TABLE_2 = {
     ("hazumi1911", "audio"): (0.654, 0.654, 0.694),
     ("hazumi1911", "video"): (0.599, 0.583, 0.541),
 }
+
+# A study with any other value of these has other inputs or labels than the paper, or more help.
+AS_IN_THE_PAPER: dict[str, list[Any]] = {
+    "encoder": ["google-bert/bert-base-multilingual-cased"],
+    "system_utterance": [False],
+    "target": ["label"],
+    "observers": [0],
+    "sister": [False],
+    "history": [0],
+    "personal": [0],
+    "threshold": [None, 5],
+    "label": [None, "binary"],
+    "support": ["first", "balanced"],
+    "support_size": [10],
+}
+
+
+def is_like_the_papers(settings: Mapping[str, Any]) -> bool:
+    """A setting that a stored study predates was as in the paper."""
+    return all(settings.get(name, same[0]) in same for name, same in AS_IN_THE_PAPER.items())
 
 
 def published_scores(corpus: str, modalities: Sequence[str]) -> dict[str, float]:

@@ -8,7 +8,7 @@ from trainables.core.request import Request
 from trainables.datasets.hazumi.corpus import load_hazumi, load_sister
 from trainables.datasets.hazumi.extras import PRESETS, HazumiSettings
 from trainables.datasets.hazumi.neighbours import NEIGHBOURS
-from trainables.datasets.hazumi.published import published_scores
+from trainables.datasets.hazumi.published import is_like_the_papers, published_scores
 from trainables.errors import StudyError
 from trainables.labels.metrics import AUC
 from trainables.people.setup import asked_metric, asked_space, build_task
@@ -32,7 +32,7 @@ def prepare(request: Request, name: str, has_gpu: Callable[[], bool]) -> PeopleT
     task = build_task(
         corpus, space, settings, request.seed, metric=metric, extra=sister, notes=notes
     )
-    if task.protocol.metric == AUC and not settings.rolling:
+    if task.protocol.metric == AUC and is_like_the_papers(dict(settings)):
         task.published = published_scores(name, settings.modalities)
     task.diagnostic = NEIGHBOURS
     return task

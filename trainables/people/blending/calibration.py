@@ -1,18 +1,19 @@
 """Fit a blend on the inner folds' predictions, so that no held-out user has a say in it."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import torch
-from scipy.optimize import minimize, nnls
+from scipy.optimize import minimize
 from torch import Tensor
 
 from trainables.labels.kinds import Graded, LabelKind
-from trainables.people.blending.ensemble import Blend, Votes
-from trainables.people.blending.margins import Margins
+from trainables.people.blending.blend import Blend, Votes
+from trainables.people.blending.personal import Supports, gather_supports
+from trainables.people.blending.terms import PersonalTerms
 from trainables.people.committee import SHARED
-from trainables.people.data.targets import less_user_means
 from trainables.people.protocol import Protocol, Query
 from trainables.people.rows import FEWEST_FOR_A_LEVEL
 
@@ -22,55 +23,56 @@ SAYS = (1.0, 0.5, 0.25, 0.1, 0.0)  # that later labels may have, beside the firs
 TOLERANCE = 0.005  # of a per-user score, which they may cost
 
 
-def fit_blend(protocol: Protocol, users: np.ndarray, votes: Votes) -> Blend:
-    """`votes` are the inner folds' scores of the training `users`.
+@dataclass(frozen=True)
+class Calibrator:
+    """It fits blends to the inner folds' scores of one fold's training users."""
 
-    `history` and the methods' weights decide the order of a user's rows, so a per-user score
-    chooses them. The support mostly moves a user's level, so the label's loss chooses its say.
-    """
-    settings, kind, query = protocol.settings, protocol.kind, protocol.query_of(users)
-    metric = protocol.metric if protocol.metric.per_user else kind.metric
-    label = protocol.cohort.label[protocol.cohort.rows_of(users)]
+    protocol: Protocol
+    query: Query
+    label: np.ndarray  # of all their rows
+    given: np.ndarray
+    terms: PersonalTerms | None
+    supports: Supports
 
-    def mix(history: float) -> tuple[np.ndarray, np.ndarray]:
-        """Return the methods' shares, and their mixed score."""
-        smoothed = votes.smoothed(history)
-        shares = method_shares(smoothed, kind.encode(label), votes.supports.user, query.scored)
-        return shares, np.tensordot(shares, smoothed, 1)
+    @classmethod
+    def of(cls, protocol: Protocol, users: np.ndarray, terms: PersonalTerms | None) -> Self:
+        cohort, rows = protocol.cohort, protocol.cohort.rows_of(users)
+        supports = gather_supports(cohort.questions(users), terms, protocol.settings.support_size)
+        query = protocol.query_of(users)
+        return cls(protocol, query, cohort.label[rows], cohort.given[rows], terms, supports)
 
-    def inner_score(history: float) -> float:
-        return metric.sign * query.score(metric, mix(history)[1])
+    def votes(self, scores: np.ndarray) -> Votes:
+        """`scores` is (2, *kind.shape, rows). A user's support is among their rows."""
+        return Votes(scores[None], scores[None, SHARED][..., self.given], self.supports)
 
-    history = max(HISTORIES, key=inner_score) if settings.history == "auto" else settings.history
-    shares, mixed = mix(history)
-    slope, offset = kind.calibrate(mixed[..., query.scored], query.label)
-    blend = Blend(tuple((slope * shares).tolist()), offset, history, personal=0.0)
-    if settings.personal != "auto":
-        blend = replace(blend, personal=settings.personal)
-    elif settings.rolling:
-        blend = _with_earlier_labels(blend, votes, query, protocol)
-    else:
-        blend = _with_support(blend, votes, query, kind)
-    if isinstance(kind, Graded):
-        blend = replace(blend, ends=(float(label.min()), float(label.max())))
-        unsupported = label - blend.within_ends(blend.mix(votes.smoothed(history, SHARED)))
-        supported = (label - blend.predict(votes, kind))[query.scored]
-        blend = replace(blend, margins=Margins.fit(unsupported, supported, settings.support_size))
-    return blend
+    def fit(self, votes: Votes) -> Blend:
+        """Choose whatever the settings leave to the inner folds.
 
+        `history` decides the order of a user's rows, so a per-user score chooses it. The support
+        mostly moves a user's level, so the label's loss chooses its say.
+        """
+        protocol, query = self.protocol, self.query
+        settings, kind = protocol.settings, protocol.kind
+        metric = protocol.metric if protocol.metric.per_user else kind.metric
 
-def method_shares(
-    scores: np.ndarray, truth: np.ndarray, user: np.ndarray, scored: np.ndarray
-) -> np.ndarray:
-    """Weigh the methods, along the first axis of `scores`, by non-negative least squares.
+        def inner_score(history: float) -> float:
+            return metric.sign * query.score(metric, votes.smoothed(history)[0])
 
-    Only differences within a user say which method to trust. The shares have a sum of 1.
-    """
-    by_method = less_user_means(scores, user)[..., scored].reshape(len(scores), -1)
-    shares, _ = nnls(by_method.T, less_user_means(truth, user)[..., scored].ravel())
-    if not shares.any():
-        return np.full(len(shares), 1 / len(shares))
-    return np.asarray(shares / shares.sum())
+        history = settings.history
+        if history == "auto":
+            history = max(HISTORIES, key=inner_score)
+        smoothed = votes.smoothed(history)[0][..., query.scored].astype(float)
+        slope, offset = kind.calibrate(smoothed, query.label)
+        blend = Blend((slope,), offset, history, personal=0.0)
+        if isinstance(kind, Graded):
+            blend = replace(blend, ends=(float(self.label.min()), float(self.label.max())))
+        if not self.terms:
+            return blend
+        if settings.personal != "auto":
+            return replace(blend, personal=settings.personal)
+        if settings.rolling:
+            return _with_earlier_labels(blend, votes, query, protocol)
+        return _with_support(blend, votes, query, kind)
 
 
 def _with_support(blend: Blend, votes: Votes, query: Query, kind: LabelKind) -> Blend:

@@ -1,75 +1,23 @@
-"""Blend the scores of one or several methods into a prediction for each row."""
+"""The ensemble: a weighted mean of the methods' predictions, and its margins."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
 
 import numpy as np
 
-from trainables.labels.kinds import LabelKind, Offset
-from trainables.people.blending.history import running_mean, with_history
 from trainables.people.blending.margins import Margins
-from trainables.people.blending.personal import Supports
-from trainables.people.committee import ADAPTED, SHARED
 
 
 @dataclass(frozen=True)
-class Votes:
-    """A blend works from the committees' scores of some users' rows, and those users' support."""
-
-    scores: np.ndarray  # (methods, 2, *kind.shape, rows)
-    on_support: np.ndarray  # (methods, *kind.shape, support), before any adaptation
-    supports: Supports
-    alone: np.ndarray | bool = False  # True on a row whose answer may depend on no other row
-
-    @classmethod
-    def of_held_out(cls, scores: np.ndarray, given: np.ndarray, supports: Supports) -> Self:
-        """A held-out user's support is among their rows: those that are `given`."""
-        return cls(scores, scores[:, SHARED][..., given], supports)
-
-    @cached_property
-    def running(self) -> np.ndarray:
-        """Average the shared scores, since adapted ones would tell where the support sat."""
-        shared = self.scores[:, SHARED]
-        return np.where(self.alone, shared, running_mean(shared, self.supports.user))
-
-    def smoothed(self, history: float, stage: int = ADAPTED) -> np.ndarray:
-        if not history:
-            return self.scores[:, stage]
-        return with_history(self.scores[:, stage], self.running, history)
-
-
-@dataclass(frozen=True)
-class Blend:
-    weights: Sequence[float]  # by method
-    offset: Offset
-    history: float  # the weight of the user's scores so far
-    personal: float  # the strength of the correction from similar rows of their support
-    so_far: Sequence[float] = ()  # with a support that grows, of each term of `Supports.so_far`
-    ends: tuple[float, float] | None = None  # of a graded label's scale
+class Ensemble:
+    shares: Sequence[float] = (1.0,)  # by method, with a sum of 1
     margins: Margins | None = None  # of a graded prediction
 
-    def predict(self, votes: Votes, kind: LabelKind) -> np.ndarray:
-        scores, errors = self.mix(votes.smoothed(self.history)), self.errors(votes, kind)
-        scores = scores + self.personal * votes.supports.on_similar_rows(errors)
-        if self.so_far:
-            scores = scores + np.tensordot(self.so_far, votes.supports.so_far(errors), 1)
-        return self.within_ends(kind.link(scores))
+    def predict(self, predictions: Sequence[np.ndarray]) -> np.ndarray:
+        """Each row is summed in the same way, so rows that tie in every method still tie."""
+        parts = [share * own for share, own in zip(self.shares, predictions, strict=True) if share]
+        return np.asarray(np.sum(parts, axis=0, dtype=float))
 
-    def interval(self, predictions: np.ndarray, votes: Votes) -> np.ndarray | None:
-        """Return the low and the high end for each of a graded label's `predictions`."""
-        if not self.margins:
-            return None
-        return self.within_ends(predictions + self.margins.after(votes.supports.known))
-
-    def mix(self, scores: np.ndarray) -> np.ndarray:
-        """Take the methods' `scores` to one calibrated score."""
-        return np.asarray(np.tensordot(self.weights, scores, 1) + np.array(self.offset)[..., None])
-
-    def errors(self, votes: Votes, kind: LabelKind) -> np.ndarray:
-        """Return how far each support row's label lies from what everyone's model expects."""
-        return np.asarray(kind.encode(votes.supports.label) - kind.link(self.mix(votes.on_support)))
-
-    def within_ends(self, predictions: np.ndarray) -> np.ndarray:
-        return predictions.clip(*self.ends) if self.ends else predictions
+    def interval(self, predictions: np.ndarray, known: np.ndarray) -> np.ndarray | None:
+        """Return the low and the high end for each row, which had `known` labels to go by."""
+        return self.margins.around(predictions, known) if self.margins else None

@@ -15,11 +15,17 @@ class Margins:
     unsupported: tuple[float, float]  # for a user who has given no label
     supported: tuple[float, float]
     shots: int  # the labels that a user had given, at the least, for `supported`
+    ends: tuple[float, float]  # of the label's scale
 
     @classmethod
-    def fit(cls, unsupported: np.ndarray, supported: np.ndarray, shots: int) -> Self:
+    def fit(
+        cls, unsupported: np.ndarray, supported: np.ndarray, shots: int, ends: tuple[float, float]
+    ) -> Self:
         """Each array has labels less their predictions."""
-        return cls(_middle(unsupported), _middle(supported), shots)
+        return cls(_middle(unsupported), _middle(supported), shots, ends)
+
+    def around(self, predictions: np.ndarray, known: np.ndarray) -> np.ndarray:
+        return np.asarray((predictions + self.after(known)).clip(*self.ends))
 
     def after(self, known: np.ndarray) -> np.ndarray:
         """Return (2, rows). Doubt about a user's level falls about as 1 / (1 + their labels)."""

@@ -12,6 +12,7 @@ from trainables.people.data.embeddings import cached_embeddings
 from trainables.people.data.features import Layout, blocks_in_use, raw_features
 from trainables.people.data.support import balanced_support, earlier_rows
 from trainables.people.data.targets import own_target
+from trainables.people.questions import Questions, UsersRows
 from trainables.people.rows import UNKNOWN
 from trainables.people.settings import Settings
 
@@ -55,6 +56,26 @@ class Cohort:
     def owners(self, users: np.ndarray) -> np.ndarray:
         """Say for each of `rows_of(users)` which of them it belongs to, counting from 0."""
         return np.repeat(np.arange(len(users)), self.sizes(users))
+
+    def questions(self, users: np.ndarray) -> Questions:
+        """Ask about all the rows of `users`. Of their labels, the support's alone are passed on."""
+        rows, asked, start = self.rows_of(users), [], 0
+        for own in map(self.rows, users):
+            places = start + np.arange(own.stop - own.start)
+            known = None if self.earlier is None else self.earlier[own]
+            asked.append(UsersRows(places, places[self.given[own]], known))
+            start += len(places)
+        label = self.label[rows] * self.given[rows]
+        return Questions(asked, self.raw[rows], label, self.item[rows])
+
+    @property
+    def known(self) -> np.ndarray:
+        """Count the labels that each row may use, when its user is held out."""
+        if self.earlier is not None:
+            return self.earlier
+        return np.repeat(
+            np.add.reduceat(self.given, self.starts[:-1], dtype=int), np.diff(self.starts)
+        )
 
     @property
     def shares_items(self) -> bool:

@@ -11,6 +11,8 @@ from trainables.people.data.corpus import Block
 from trainables.tables.categories import level_numbers
 from trainables.tables.dates import WEEKDAY, WEEKDAYS, date_parts
 
+MOST_NAMED = 100  # numbers of a table
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -31,6 +33,20 @@ class Layout:
                     yield f"{names[0]}_{part}", WEEKDAYS if part == WEEKDAY else None
             else:
                 yield from ((name, block.levels) for name in names)
+
+    def named_columns(self) -> dict[str, np.ndarray]:
+        """Group the columns as a user would name them: a text, or a great many numbers, are one."""
+        named, numbers = {}, self.block_numbers()
+        for k, block in enumerate(self.blocks):
+            names = [self.headers.get(name, name) for name in block.columns]
+            columns = np.flatnonzero(numbers == k)
+            if len(names) == 1:
+                named[names[0]] = columns
+            elif block.in_table and len(names) <= MOST_NAMED:
+                named |= dict(zip(names, columns[:, None], strict=True))
+            else:
+                named[f"{block.modality} ({len(names):,} columns)"] = columns
+        return named
 
     def categories(self) -> list[int]:
         return [k for k, (_, levels) in enumerate(self.features()) if levels is not None]

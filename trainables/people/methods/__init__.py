@@ -1,9 +1,13 @@
 """The built-in methods. docs/architecture.md shows how to add one."""
 
+from trainables.core.summary import MEAN
 from trainables.people.method import Method
 from trainables.people.methods.kernel_ridge import KernelRidge
+from trainables.people.methods.mean import Mean
+from trainables.people.methods.mixed import Mixed
 from trainables.people.methods.own import OwnMethod
 from trainables.people.methods.svc import SVC
+from trainables.people.methods.trees import Trees
 from trainables.people.neural.dann import DANN
 from trainables.people.neural.mada import MADA
 from trainables.people.neural.maml import MAML
@@ -23,6 +27,10 @@ METHODS: dict[str, Method] = {
     "metadann": MetaDANN(),
     "metadacnn": MetaDACNN(),
     "kernel-ridge": KernelRidge(),
+    "linear": Mixed(curved=False),
+    MEAN: Mean(),
+    "personal-gp": Mixed(curved=True),
+    "trees": Trees(),
 }
 
 

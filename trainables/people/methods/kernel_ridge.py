@@ -11,13 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from trainables.people.centres import random_centres
 from trainables.people.distances import distances
 from trainables.people.method import Member
 from trainables.people.methods.kernel import KernelMethod, KernelSums
 from trainables.people.rows import FEWEST_FOR_A_LEVEL, TrainingSet
 
 CENTRES = 1024
-CENTRE_SPREAD = 0.5  # of the rows' own; nearer the middle, each centre is felt by more rows
 JITTER = 1e-4  # with few features, the centres' kernels are nearly collinear
 ROWS_AT_ONCE = 8192
 
@@ -29,7 +29,7 @@ class KernelRidge(KernelMethod):
         self, training: TrainingSet, members: Sequence[Member], seed: int, device: str
     ) -> Iterator[KernelSums]:
         rows = torch.tensor(training.rows.x)
-        x, centres = rows.to(device), random_centres(rows, seed).to(device)
+        x, centres = rows.to(device), random_centres(rows, CENTRES, seed).to(device)
         target = x.new_tensor(training.target)
         gammas = [member.config["gamma"] for member in members]
         between_centres = distances(centres, centres).double()
@@ -51,16 +51,6 @@ class KernelRidge(KernelMethod):
         yield KernelSums(
             centres, torch.stack(coefficients), x.new_tensor(gammas), torch.stack(biases)
         )
-
-
-def random_centres(x: Tensor, seed: int) -> Tensor:
-    """Draw from a Gaussian along the principal axes of `x`, which has a mean of zero."""
-    count = min(CENTRES, 2 * len(x))
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        _, sizes, axes = torch.svd_lowrank(x, min(count, *x.shape), niter=1)
-        draws = torch.randn(count, len(sizes), dtype=x.dtype)
-    return CENTRE_SPREAD * (draws * sizes / len(x) ** 0.5) @ axes.T
 
 
 def _whole_users(user: np.ndarray, device: str) -> Iterator[tuple[slice, Tensor]]:

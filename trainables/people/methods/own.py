@@ -43,6 +43,10 @@ class OwnModels(Fitted):
         ]
         return np.stack(scores).astype(np.float32)
 
+    @property
+    def takes_any_support(self) -> bool:
+        return not self.estimators[0].adapts
+
     def save(self) -> Arrays:
         return self.fitted_on
 

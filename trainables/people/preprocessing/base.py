@@ -9,6 +9,8 @@ from trainables.core.arrays import Arrays
 from trainables.people.data.features import Layout
 from trainables.people.settings import Settings
 
+SAMPLE_ROWS = 20_000
+
 
 @dataclass(frozen=True)
 class RawTraining:
@@ -21,6 +23,10 @@ class RawTraining:
     settings: Settings
     seed: int
 
+    def sample(self) -> np.ndarray:
+        """Return evenly spaced rows, enough to tell their scales and axes."""
+        return self.x[:: -(-len(self.x) // SAMPLE_ROWS)]
+
 
 class Preprocessor:
     """The base class leaves features as they are: see `raw_features`."""
@@ -32,6 +38,10 @@ class Preprocessor:
 
     def transform(self, raw: np.ndarray) -> np.ndarray:
         return raw
+
+    def groups(self) -> np.ndarray | None:
+        """Number the output's columns from 0, alike where they stand for one feature, if it can."""
+        return None
 
     def save(self) -> Arrays:
         return {}

@@ -12,16 +12,15 @@ import numpy as np
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import TargetEncoder
 
-from trainables.core.arrays import Arrays
+from trainables.core.arrays import Arrays, by_name, by_number
 from trainables.people.data.targets import less_user_means
 from trainables.people.preprocessing.base import RawTraining
-from trainables.people.preprocessing.indicators import MOST_LEVELS, training_levels
+from trainables.people.preprocessing.indicators import large_categories
 
 PRIOR_ROWS = 3.0  # a level with this many is shrunk halfway to 0
 CROSS_FOLDS = 5
-STRENGTH = (
-    1.5  # an effect that told the whole label would outweigh the other features by its square
-)
+# An effect that told the whole label would outweigh the other features by the square of this.
+STRENGTH = 1.5
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Effects:
     @classmethod
     def fit_transform(cls, training: RawTraining, scaled: np.ndarray) -> tuple[Self, np.ndarray]:
         """A training row gets the effect that other users show, as a new user's row will."""
-        large = {k: own for k, own in training_levels(training).items() if len(own) > MOST_LEVELS}
+        large = large_categories(training)
         tables, columns = {}, [scaled[:, :0]]
         if not large:
             return cls({}), columns[0]
@@ -55,11 +54,11 @@ class Effects:
         return np.hstack([raw[:, :0], *effects])
 
     def save(self) -> Arrays:
-        return {str(column): table for column, table in self.tables.items()}
+        return by_name(self.tables)
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
-        return cls(dict(sorted((int(column), table) for column, table in arrays.items())))
+        return cls(by_number(arrays))
 
 
 def _unexplained(training: RawTraining, scaled: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import OneHotEncoder
 
-from trainables.core.arrays import Arrays, under_prefix, with_prefix
+from trainables.core.arrays import Arrays, by_name, by_number, under_prefix, with_prefix
 from trainables.people.preprocessing.base import RawTraining
 from trainables.people.preprocessing.idle_times import idle_times
 from trainables.tables.categories import FEWEST_USERS
@@ -23,6 +23,11 @@ def training_levels(training: RawTraining) -> dict[int, np.ndarray]:
         users = pd.Series(training.user).groupby(training.x[:, column]).nunique()
         levels[column] = users.index[users >= FEWEST_USERS].to_numpy(int)
     return levels
+
+
+def large_categories(training: RawTraining) -> dict[int, np.ndarray]:
+    """Return the `training_levels` of the categories that get no indicators."""
+    return {k: own for k, own in training_levels(training).items() if len(own) > MOST_LEVELS}
 
 
 @dataclass(frozen=True)
@@ -75,12 +80,10 @@ class Indicators:
         return encoder.fit([[own[0] for own in levels]])
 
     def save(self) -> Arrays:
-        levels = {str(column): own for column, own in self.levels.items()}
-        return with_prefix("levels", levels) | {"flagged": self.flagged}
+        return with_prefix("levels", by_name(self.levels)) | {"flagged": self.flagged}
 
     @classmethod
     def load(cls, arrays: Arrays) -> Self:
         if "flagged" not in arrays:  # format 1
             return cls()
-        levels = {int(column): own for column, own in under_prefix("levels", arrays).items()}
-        return cls(dict(sorted(levels.items())), arrays["flagged"])
+        return cls(by_number(under_prefix("levels", arrays)), arrays["flagged"])

@@ -11,10 +11,10 @@ from trainables.core.arrays import Arrays
 from trainables.people.data.features import Layout
 from trainables.people.preprocessing.base import Preprocessor, RawTraining
 from trainables.people.preprocessing.indicators import Indicators
+from trainables.people.principal_axes import principal_axes
 
 KNOTS = 128
 CLIP = 4.0  # standard deviations
-FITTING_ROWS = 20_000  # more add nothing to a scaler
 LEAST_VARIANCE = 0.25  # of a category or a flag. A rarer one is not blown up to match the others
 COLUMNS_TO_A_TEXT = 10  # a text counts for as much as all the other columns, or at least this many
 TENSORS = ("measured", "knots", "mean", "spread", "weight")
@@ -40,7 +40,7 @@ class RankScaler(Preprocessor):
     def fit(cls, training: RawTraining) -> Self:
         raw, layout, components = training.x, training.layout, training.settings.components
         indicators = Indicators.fit(training)
-        x = torch.from_numpy(indicators.transform(raw[:: -(-len(raw) // FITTING_ROWS)]))
+        x = torch.from_numpy(indicators.transform(training.sample()))
         plain, of_levels, of_flags = indicators.sources(raw.shape[1])
         block = layout.block_numbers()[np.concatenate([plain, of_levels, of_flags])]
         is_text = np.array([block.text for block in layout.blocks])[block[: len(plain)]]
@@ -61,9 +61,7 @@ class RankScaler(Preprocessor):
         weight = _emphasised(layout, block, scaled_variance, training.settings.emphasis)
         if components and components < min(x.shape):
             x = _standard(x, mean, spread) * weight
-            with torch.random.fork_rng(devices=[]):
-                torch.default_generator.manual_seed(training.seed)
-                _, sizes, axes = torch.svd_lowrank(x, components, niter=1)
+            sizes, axes = principal_axes(x, components, training.seed)
             weight = weight[:, None] * axes / (sizes.square().mean() / len(x)).sqrt()
         return cls(indicators, measured, knots, mean, spread, weight)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trainables.core.summary import Score, Scores
-from trainables.labels.intervals import mean_interval, pooled_score, score_on_new_items
+from trainables.labels.intervals import mean_interval, pooled_gain, pooled_score, score_on_new_items
 from trainables.labels.metric import Metric
 from trainables.people.protocol import Protocol
 
@@ -35,6 +35,20 @@ def overall_scores(protocol: Protocol, predictions: np.ndarray, users: np.ndarra
     if protocol.settings.inflated:
         scores.inflated = True
     return scores
+
+
+def gain_over(protocol: Protocol, predictions: np.ndarray, baseline: np.ndarray) -> Score:
+    """Return how much better the label's pooled error is than the `baseline`'s."""
+    query, rows = (
+        protocol.query_of(protocol.cohort.own),
+        protocol.cohort.rows_of(protocol.cohort.own),
+    )
+    first, second = (own[..., rows[query.scored]] for own in (predictions, baseline))
+    user = np.unique(query.user, return_inverse=True)[1]
+    gain = pooled_gain(protocol.kind.error_metric, first, second, query.label, user)
+    if protocol.settings.inflated:
+        gain.inflated = True
+    return gain
 
 
 def coverage(protocol: Protocol, interval: np.ndarray) -> float:

@@ -1,25 +1,20 @@
 """Each method's result in a per-user study."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from trainables.core.summary import MethodResult
+from trainables.core.summary import ENSEMBLE, LAST, MEAN, MethodResult, ModelMember, untuned_name
 from trainables.core.task import count_trials
 from trainables.core.trials import Search
 from trainables.labels.kinds import Graded
 from trainables.people.folds import EVERYONE
 from trainables.people.protocol import Protocol
-from trainables.people.scoring.evaluation import coverage, new_item_score, overall_scores
+from trainables.people.scoring.baselines import mean_of_support, repeat_last_label
+from trainables.people.scoring.evaluation import coverage, gain_over, new_item_score, overall_scores
 from trainables.people.scoring.held_out import Recipe, Results, predict_held_out
-from trainables.people.scoring.last_label import LAST, repeat_last_label
-from trainables.people.selection import untuned
-
-ENSEMBLE = "ensemble"
-
-
-def untuned_name(method: str) -> str:
-    return f"{method} (untuned)"
+from trainables.people.selection import tuned, untuned
 
 
 class Scorecard:
@@ -34,26 +29,50 @@ class Scorecard:
     ) -> None:
         """Of the `methods` that were `searched`, trial 0 is scored too."""
         self._protocol, self._results, self._methods = protocol, results, methods
-        recipes = {}
-        for name in methods:
-            recipes[name] = Recipe([name])
-            chosen = [results[Search(name, fold)].chosen for fold in protocol.outer_folds]
-            if name in searched and all(map(untuned, chosen)):
-                recipes[untuned_name(name)] = Recipe([name], tuned=False)
         self.exported = ENSEMBLE if len(methods) > 1 else methods[0]
-        recipes[self.exported] = Recipe(methods)
-        self.predictions = predict_held_out(protocol, results, recipes)
+        recipes = {}
+        for name, members in (
+            {name: [name] for name in methods} | {self.exported: methods}
+        ).items():
+            recipes[name] = Recipe(members)
+            searches = [Search(method, fold) for method in members for fold in protocol.outer_folds]
+            has_trial_0 = all(untuned(results[search].chosen) for search in searches)
+            if has_trial_0 and any(method in searched for method in members):
+                recipes[untuned_name(name)] = Recipe(members, tuned=False)
+        self.predictions = {n: predict_held_out(protocol, results, r) for n, r in recipes.items()}
+        self._mean = self.predictions.setdefault(MEAN, mean_of_support(protocol))
         if protocol.settings.rolling:
             self.predictions[LAST] = repeat_last_label(protocol)
 
     def method_results(self, published: Mapping[str, float]) -> dict[str, MethodResult]:
         results = {name: self._of_method(name, published.get(name)) for name in self._methods}
+        for name in (ENSEMBLE, MEAN, LAST):
+            if name in self.predictions and name not in results:
+                results[name] = self._scored(name)
+                count_trials(results[name], [])
         if self.exported == ENSEMBLE:
-            results[ENSEMBLE] = self._of_ensemble()
-        if LAST in self.predictions:
-            results[LAST] = self._scored(LAST)
-            count_trials(results[LAST], [])
+            results[ENSEMBLE].selected = list(map(self._shares, self._protocol.outer_folds))
         return results
+
+    def exported_members(self) -> list[ModelMember]:
+        members = []
+        for name, share in self._shares(EVERYONE).items():
+            for trial in tuned(self._results[Search(name, EVERYONE)].chosen):
+                if own := share * (trial.share or 0):
+                    members.append(
+                        ModelMember(
+                            method=name,
+                            fold=EVERYONE,
+                            trial=trial.number,
+                            share=own,
+                            config=trial.config,
+                        )
+                    )
+        return sorted(members, key=lambda member: -member.share)
+
+    def _shares(self, fold: str) -> dict[str, Any]:
+        ensemble = self.predictions[self.exported].ensembles[fold]
+        return dict(zip(self._methods, ensemble.shares, strict=True))
 
     def _of_method(self, name: str, published: float | None) -> MethodResult:
         protocol, result = self._protocol, self._scored(name)
@@ -61,23 +80,11 @@ class Scorecard:
         everyone = self._results[Search(name, EVERYONE)]
         best = [search.chosen[0] for search in outer]
         result.selected = [trial.config for trial in best]
-        result.recommended = everyone.chosen[0].config
+        result.recommended = everyone.chosen[0].config if result.beats_chance else {}
         inner_scores = [trial.outcome.score or 0 for trial in best]
         result.best_inner_score = protocol.metric.sign * float(np.mean(inner_scores))
         result.published = published
         count_trials(result, [*outer, everyone])
-        if trial_0 := self.predictions.get(untuned_name(name)):
-            result.untuned = overall_scores(protocol, trial_0.values, protocol.cohort.own)
-        return result
-
-    def _of_ensemble(self) -> MethodResult:
-        result = self._scored(ENSEMBLE)
-        result.selected = []
-        for fold in self._protocol.outer_folds:
-            weights = np.array(self.predictions[ENSEMBLE].blends[fold].weights)
-            shares = (weights / weights.sum()).tolist()
-            result.selected.append(dict(zip(self._methods, shares, strict=True)))
-        count_trials(result, [])
         return result
 
     def _scored(self, name: str) -> MethodResult:
@@ -85,7 +92,15 @@ class Scorecard:
         result = MethodResult.model_validate(
             overall_scores(protocol, own.values, cohort.own).stored()
         )
-        if isinstance(protocol.kind, Graded) and name != LAST:
+        if name != MEAN:
+            result.over_mean = gain_over(protocol, own.values, self._mean.values)
+        if protocol.metric.per_user and protocol.metric.chance is not None:
+            result.beats_chance = result.interval[0] > protocol.metric.chance
+        else:  # a user's level alone beats chance, so the features must add to it
+            result.beats_chance = bool(result.over_mean and result.over_mean.interval[0] > 0)
+        if trial_0 := self.predictions.get(untuned_name(name)):
+            result.untuned = overall_scores(protocol, trial_0.values, cohort.own)
+        if isinstance(protocol.kind, Graded) and own.ensembles:
             result.coverage = coverage(protocol, own.interval)
         if cohort.shares_items:
             result.new_items = new_item_score(protocol, own.on_new_items)

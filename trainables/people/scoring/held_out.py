@@ -8,15 +8,14 @@ import numpy as np
 
 from trainables.core.task import SearchResult
 from trainables.core.trials import Search
-from trainables.people import selection
-from trainables.people.blending.calibration import fit_blend
-from trainables.people.blending.ensemble import Blend, Votes
-from trainables.people.committee import validation_scores
+from trainables.labels.kinds import Graded
+from trainables.people.blending.ensemble import Ensemble
+from trainables.people.blending.margins import Margins
+from trainables.people.committee import FINAL, validation
 from trainables.people.folds import EVERYONE, ITEM_FOLDS
-from trainables.people.preprocessing.scaler import RankScaler
 from trainables.people.protocol import Protocol
 from trainables.people.refit import Refit
-from trainables.people.splits import supports_of
+from trainables.people.selection import method_shares, untuned
 
 Results = Mapping[Search, SearchResult[Refit]]
 
@@ -28,23 +27,23 @@ class Recipe:
     methods: Sequence[str]
     tuned: bool = True
 
-    def inner_scores(self, results: Results, fold: str, top: int) -> np.ndarray:
-        by_method = []
-        for method in self.methods:
-            chosen = results[Search(method, fold)].chosen
-            trials = selection.tuned(chosen, top) if self.tuned else selection.untuned(chosen)
-            by_method.append(validation_scores(trials))
-        return np.stack(by_method)
+    def refits(self, results: Results, fold: str, part: int = 0) -> list[Refit]:
+        return [results[Search(method, fold)].refits[part] for method in self.methods]
 
-    def test_scores(self, results: Results, fold: str, part: int) -> np.ndarray:
+    def inner(self, results: Results, fold: str) -> list[np.ndarray]:
+        if self.tuned:
+            return present([refit.inner for refit in self.refits(results, fold)])
+        firsts = [untuned(results[Search(method, fold)].chosen)[0] for method in self.methods]
+        return [validation(trial)[FINAL] for trial in firsts]
+
+    def on_test_users(self, results: Results, fold: str, part: int = 0) -> list[np.ndarray]:
         """Where a search chose trial 0 alone, the tuned model is the untuned one."""
-        by_method = []
-        for method in self.methods:
-            refit = results[Search(method, fold)].refits[part]
-            scores = refit.tuned if self.tuned or refit.untuned is None else refit.untuned
-            assert scores is not None
-            by_method.append(scores)
-        return np.stack(by_method)
+        refits = self.refits(results, fold, part)
+        return present([r.tuned if self.tuned or r.untuned is None else r.untuned for r in refits])
+
+
+def present(arrays: Sequence[np.ndarray | None]) -> list[np.ndarray]:
+    return [array for array in arrays if array is not None]
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Predictions:
     values: np.ndarray  # by a model that never saw the row's user
     on_new_items: np.ndarray  # by one that never saw its item either
     interval: np.ndarray  # (2, rows), for a graded label
-    blends: dict[str, Blend] = field(default_factory=dict)  # by fold
+    ensembles: dict[str, Ensemble] = field(default_factory=dict)  # by fold
 
     @classmethod
     def empty(cls, protocol: Protocol) -> Self:
@@ -63,50 +62,38 @@ class Predictions:
         return cls(values, values.copy(), np.full((2, rows), np.nan))
 
 
-def predict_held_out(
-    protocol: Protocol, results: Results, recipes: Mapping[str, Recipe]
-) -> dict[str, Predictions]:
-    """Folds are taken one by one, since the recipes share the work on each fold's supports."""
-    predictions = {name: Predictions.empty(protocol) for name in recipes}
-    for fold in protocol.folds:
-        wanted = {name: r for name, r in recipes.items() if r.tuned or fold != EVERYONE}
-        any_method = next(iter(recipes.values())).methods[0]
-        scaler = RankScaler.load(results[Search(any_method, fold)].refits[0].personal_scaler)
-        cohort, users = protocol.cohort, protocol.training_users(fold)
-        given, supports = cohort.given[cohort.rows_of(users)], supports_of(protocol, users, scaler)
-        for name, recipe in wanted.items():
-            scores = recipe.inner_scores(results, fold, protocol.settings.top)
-            votes = Votes.of_held_out(scores, given, supports)
-            predictions[name].blends[fold] = fit_blend(protocol, users, votes)
-        if len(protocol.folds[fold]):
-            _predict_test_users(protocol, results, fold, scaler, wanted, predictions)
-    return predictions
-
-
-def _predict_test_users(
-    protocol: Protocol,
-    results: Results,
-    fold: str,
-    scaler: RankScaler,
-    recipes: Mapping[str, Recipe],
-    predictions: Mapping[str, Predictions],
-) -> None:
-    cohort, kind, users = protocol.cohort, protocol.kind, protocol.folds[fold]
-    rows, supports = cohort.rows_of(users), supports_of(protocol, users, scaler)
-    holds_out_items = cohort.shares_items and fold != EVERYONE
-    item_fold = protocol.item_folds()[rows] if holds_out_items else None
-    for name, recipe in recipes.items():
-        own, blend = predictions[name], predictions[name].blends[fold]
-        votes = Votes.of_held_out(
-            recipe.test_scores(results, fold, 0), cohort.given[rows], supports
-        )
-        own.values[..., rows] = blend.predict(votes, kind)
-        interval = blend.interval(own.values[..., rows], votes)
+def predict_held_out(protocol: Protocol, results: Results, recipe: Recipe) -> Predictions:
+    cohort, own = protocol.cohort, Predictions.empty(protocol)
+    item_fold = protocol.item_folds() if cohort.shares_items and recipe.tuned else None
+    for fold in protocol.folds if recipe.tuned else protocol.outer_folds:
+        ensemble = own.ensembles[fold] = _fit_ensemble(protocol, results, recipe, fold)
+        rows = cohort.rows_of(protocol.folds[fold])
+        if not len(rows):
+            continue
+        own.values[..., rows] = ensemble.predict(recipe.on_test_users(results, fold))
+        interval = ensemble.interval(own.values[..., rows], cohort.known[rows])
         if interval is not None:
             own.interval[:, rows] = interval
-        if item_fold is None or not recipe.tuned:
+        if item_fold is None or fold == EVERYONE:
             continue
         for k in range(ITEM_FOLDS):
-            scores = recipe.test_scores(results, fold, 1 + k)
-            values = blend.predict(Votes.of_held_out(scores, cohort.given[rows], supports), kind)
-            own.on_new_items[..., rows[item_fold == k]] = values[..., item_fold == k]
+            values = ensemble.predict(recipe.on_test_users(results, fold, 1 + k))
+            is_new = item_fold[rows] == k
+            own.on_new_items[..., rows[is_new]] = values[..., is_new]
+    return own
+
+
+def _fit_ensemble(protocol: Protocol, results: Results, recipe: Recipe, fold: str) -> Ensemble:
+    inner, ensemble = recipe.inner(results, fold), Ensemble()
+    if len(inner) > 1:
+        ensemble = Ensemble(
+            method_shares(inner, protocol.inner_score(fold), protocol.voting_score(fold))
+        )
+    if not (recipe.tuned and isinstance(protocol.kind, Graded)):
+        return ensemble
+    rows = protocol.cohort.rows_of(protocol.training_users(fold))
+    label, query = protocol.cohort.label[rows], protocol.cohort.query[rows]
+    unaided = ensemble.predict(present([refit.unaided for refit in recipe.refits(results, fold)]))
+    errors = label - unaided, (label - ensemble.predict(inner))[query]
+    ends = float(label.min()), float(label.max())
+    return Ensemble(ensemble.shares, Margins.fit(*errors, protocol.settings.support_size, ends))

@@ -1,12 +1,26 @@
-"""The baseline of a study with rolling support: each user will say again what they last said."""
+"""The predictions that need no model, beside which every score is set."""
 
 import numpy as np
 
 from trainables.labels.kinds import Classes
+from trainables.people.methods.mean import Level
 from trainables.people.protocol import Protocol
 from trainables.people.scoring.held_out import Predictions
 
-LAST = "last"
+
+def mean_of_support(protocol: Protocol, shots: int | None = None) -> Predictions:
+    """Predict each user's own mean so far, shrunk toward everyone's, from up to `shots` labels."""
+    cohort, kind, predictions = protocol.cohort, protocol.kind, Predictions.empty(protocol)
+    known = cohort.known if shots is None else cohort.known.clip(max=shots)
+    for fold, users in protocol.folds.items():
+        training = protocol.training_users(fold)
+        values = kind.encode(cohort.label[cohort.rows_of(training)])
+        level = Level.fit(values, cohort.owners(training), protocol.settings.support_size)
+        for rows in map(cohort.rows, users):
+            told = kind.encode(cohort.label[rows][cohort.given[rows]])
+            predictions.values[..., rows] = level.usual + level.leaning(told, known[rows])
+    predictions.on_new_items[:] = predictions.values  # it looks at no item
+    return predictions
 
 
 def repeat_last_label(protocol: Protocol) -> Predictions:

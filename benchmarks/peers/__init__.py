@@ -1,0 +1,1 @@
+"""What a user would otherwise run on a table of people's ratings."""

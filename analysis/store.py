@@ -17,11 +17,9 @@ from trainables.core.summary import MethodResult, PeopleSummary, Summary, TextSu
 from trainables.errors import StudyError
 from trainables.tracking.client import FORMAT, connect, every_run, using_store
 from trainables.tracking.passwords import without_password
-from trainables.tracking.trial_runs import CURVE
 from trainables.tracking.uris import ARTIFACTS, database_file
 
 MEND = "Run that study's command again to restore them."
-FORMAT_1_CURVE = "inner_curve"
 
 SummaryT = TypeVar("SummaryT", bound=Summary)
 
@@ -64,8 +62,7 @@ class Study(Generic[SummaryT]):
 
     def curve(self, run: str) -> pd.Series:
         with using_store(self.uri):
-            points = self.client.get_metric_history(run, CURVE)
-            points = points or self.client.get_metric_history(run, FORMAT_1_CURVE)
+            points = self.client.get_metric_history(run, "inner_curve")
         return pd.Series({point.step: point.value for point in points}, dtype=float).sort_index()
 
 

@@ -14,6 +14,7 @@ from trainables.people.settings import Settings
 from trainables.search.waves import propose
 
 KIND = Binary(1)
+WITH_FEATURES = [name for name in METHODS if name != "mean"]
 HYPER = {
     "alpha": [0.3, 1e-5],
     "lambda": [0.7, 0.1],

@@ -1,6 +1,7 @@
 """What format 1 stored still opens. fixtures/make_format_1.sh made the project folder."""
 
 import html
+import io
 import json
 import shutil
 import tarfile
@@ -58,6 +59,13 @@ def test_its_models_predict_the_same(project, study, rows, support, expected):
     np.testing.assert_allclose(found, wanted, atol=0.03 if study == "text" else 1e-5)
 
 
+def as_it_is_shown(markdown):
+    """Format 1's CSV files held the cells as text."""
+    header, _, *body = markdown.read_text().replace("\\", "").splitlines()[2:]
+    lines = [line[2:-2].replace(" | ", "|") for line in (header, *body)]
+    return pd.read_csv(io.StringIO("\n".join(lines)), sep="|")
+
+
 def test_its_records_report_the_same_scores_and_mark_balanced_support(project):
     uri = f"sqlite:///{project}/mlflow.db"
     studies = load_studies(uri)
@@ -74,8 +82,11 @@ def test_its_records_report_the_same_scores_and_mark_balanced_support(project):
                 assert not before["r"].str.contains(r"0\.").any()
                 continue
             stem = "folds" if table.stem == "table-1" else table.stem
-            now = pd.read_csv(next((project / "again" / "report").glob(f"{chapter}/{stem}.csv")))
-            pd.testing.assert_frame_equal(now[before.columns], before)
+            (path,) = (project / "again" / "report").glob(f"{chapter}/{stem}.md")
+            now = as_it_is_shown(path)
+            pd.testing.assert_frame_equal(
+                now[before.columns], before.replace(r"^'", "", regex=True)
+            )
 
 
 def test_a_per_user_study_cannot_go_on_so_it_is_left_whole(project):
@@ -101,7 +112,12 @@ def test_a_text_study_is_resumed_and_extended_in_its_own_run(project, monkeypatc
     run = load_studies(uri)[1].run.info.run_id
     resumed = drive(prepare(request), project / "text", uri, 2)
     added = {"label_kind": "graded", "exported": "xlm-r"}
-    assert rounded(resumed.summary.stored()) == rounded(before) | added
+    now = resumed.summary.stored()
+    assert now["methods"]["xlm-r"].pop("beats_chance") is True
+    assert [member["config"] for member in now.pop("model")] == before["methods"]["xlm-r"][
+        "selected"
+    ]
+    assert rounded(now) == rounded(before) | added | {"label": "label", "columns": ["text"]}
     assert drive(prepare(request), project / "text", uri, 3).run_id == run
     assert len(load_studies(uri)[1].trials) == 3
 

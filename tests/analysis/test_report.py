@@ -56,7 +56,7 @@ def test_every_page_of_trials_is_read(stored, monkeypatch):
 def test_tables_are_rebuilt_from_mlflow_alone(stored, report):
     base, audio, *_ = load_studies(stored[0])
     for name, column, expected in (
-        ("folds", "all users", [result.score for result in base.methods.values()]),
+        ("folds", "all users", [base.methods[name].score for name in base.summary.modelled]),
         (
             "modalities",
             "kernel-ridge",
@@ -64,8 +64,10 @@ def test_tables_are_rebuilt_from_mlflow_alone(stored, report):
         ),
     ):
         cells = pd.read_csv(report[1] / f"{name}.csv")[column]
-        assert [cell.split()[0] for cell in cells] == [f"{score:.3f}" for score in expected]
-    assert "top 2 of 4 trials by 2 inner folds" in (report[1] / "folds.md").read_text()
+        assert cells.tolist() == pytest.approx(expected, abs=1e-6)
+    method = "Of 4 trials on 2 inner folds"
+    assert method in (report[1] / "folds.md").read_text()
+    assert report[0].count(method) == 1
     for figure in ("labels", "optimism", "search-1", "support-size"):
         assert (report[1] / f"{figure}.pdf").read_bytes().startswith(b"%PDF")
 
@@ -102,14 +104,16 @@ def test_names_stay_text(report):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
 def test_every_table_compiles(report, tmp_path):
     Table("t", "~\\", "#", pd.DataFrame({"a": ["[x]", "*y"]})).save(tmp_path / "odd")
-    tables = [tmp_path / "odd.tex", *report[1].glob("*.tex")]
+    Table("t", "Long", "", pd.DataFrame({"a": range(300)})).save(tmp_path / "long")
+    tables = [tmp_path / "odd.tex", tmp_path / "long.tex", *report[1].glob("*.tex")]
     body = "\\clearpage\n".join(path.read_text() for path in tables)
-    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx,longtable}\begin{document}"
     (tmp_path / "all.tex").write_text(f"{preamble}\n{body}\\end{{document}}")
     done = subprocess.run(
         ["pdflatex", "-interaction=batchmode", "all.tex"], cwd=tmp_path, capture_output=True
     )
     assert done.returncode == 0, (tmp_path / "all.log").read_text()
+    assert "Float too large" not in (tmp_path / "all.log").read_text()
 
 
 def test_an_absent_store_or_data_set_is_named(stored, tmp_path):
@@ -125,11 +129,12 @@ def test_every_score_from_balanced_support_is_marked_as_inflated(tmp_path):
     found = summary.methods["kernel-ridge"]
     assert summary.inflated is found.inflated is found.untuned.inflated is True
     console = Console(record=True, width=200, quiet=False, file=io.StringIO())
-    print_results(console, summary, {})
+    print_results(console, summary, [], {})
     assert console.export_text().count("(inflated)") == 3  # over each column of scores
     (study,) = load_studies(uri)
     runs = study.client.search_runs([study.run.info.experiment_id])
     assert {run.data.tags["inflated"] for run in runs} == {"true"}
     assert INFLATED in html.unescape(write_report(uri, tmp_path).read_text())
     for table in (tmp_path / "report").glob("*.csv"):
-        assert set(pd.read_csv(table)["note"]) == {"inflated"}
+        if table.stem != "model":  # which has no score
+            assert set(pd.read_csv(table)["note"]) == {"inflated"}

@@ -1,5 +1,4 @@
 import json
-import re
 from dataclasses import replace
 
 import pandas as pd
@@ -68,7 +67,8 @@ def test_ablate_runs_each_variant_and_reports_it_beside_the_study(tmp_path):
     scores = {name: f"{s['methods']['kernel-ridge']['score']:.3f}" for name, s in variants.items()}
     by_inputs = pd.read_csv(tmp_path / "s" / "report" / "table-2.csv", index_col="inputs")
     for modality in ("audio", "linguistic", "video"):
-        assert by_inputs["kernel-ridge"][modality].startswith(scores[f"modalities={modality}"])
+        assert f"{by_inputs['kernel-ridge'][modality]:.3f}" == scores[f"modalities={modality}"]
     (row,) = pd.read_csv(tmp_path / "s" / "report" / "ablations.csv").to_dict("records")
-    assert re.fullmatch(rf"{scores['support=balanced']} .* \(inflated\)", row["held-out AUC"])
+    assert f"{row['held-out AUC']:.3f}" == scores["support=balanced"]
+    assert row["held-out AUC note"] == "inflated"
     assert row["difference"] == "not paired: the protocols differ in support"

@@ -78,7 +78,7 @@ def test_encoders_see_neither_the_labels_nor_the_values_of_held_out_users():
 
     def fitted(table):
         task = task_of(table)
-        split = task.splitter.outer("fold-1", StandardInputs, 0)
+        split = task.splitter.outer("fold-1", StandardInputs)
         return task.protocol.cohort.names[task.protocol.folds["fold-1"]], split.training.rows.x
 
     held, before = fitted(table)
@@ -92,7 +92,7 @@ def test_a_training_rows_effect_comes_from_other_users_alone():
     table, rng = people(40)
     table["room"] = np.char.add("r", rng.integers(300, size=len(table)).astype(str))
     task = task_of(table.assign(label=rng.normal(size=len(table))))
-    training = task.splitter.outer("all", StandardInputs, 0).training
+    training = task.splitter.outer("all", StandardInputs).training
     assert training.rows.x.shape[1] == 3
     assert abs(np.corrcoef(training.rows.x[:, -1], training.label)[0, 1]) < 0.1
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from own_tables import MOODS, labelled, people, result, said, study, task_of
 from sklearn import metrics
-from small_sets import CONFIGS, fit
+from small_sets import CONFIGS, WITH_FEATURES, fit
 from studies import drive
 
 from analysis.page import write_report
@@ -17,14 +17,13 @@ from trainables.core.trials import Search
 from trainables.errors import StudyError
 from trainables.labels.kinds import Binary, Classes, Graded
 from trainables.models import load_model, predict
-from trainables.people.methods import METHODS
 from trainables.people.preprocessing.standard import StandardInputs
 from trainables.search.waves import propose
 
 KINDS = ["binary", "graded", "classes"]
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", WITH_FEATURES)
 @pytest.mark.parametrize(("kind", "least"), [("graded", 0.55), ("classes", 0.7)])
 def test_every_method_learns_every_kind(method, kind, least):
     task = task_of(labelled(kind), method)
@@ -244,7 +243,7 @@ def test_random_labels_score_chance_whatever_else_the_table_holds(
 
 @pytest.mark.parametrize("kind", ["graded", "classes"])
 def test_a_network_that_has_learnt_nothing_predicts_the_mean(kind):
-    training = task_of(labelled(kind)).splitter.outer("all", StandardInputs, 0).training
+    training = task_of(labelled(kind)).splitter.outer("all", StandardInputs).training
     scores = fit("vnn", [CONFIGS[1]], [1], training).score(training.rows)[0]
     assert training.kind.link(scores).mean(-1) == pytest.approx(training.target.mean(-1), abs=1e-3)
 

@@ -14,6 +14,7 @@ from test_imports import IMPORTS, reached_from
 
 from trainables.core.environment import LIBRARIES, WHEEL
 from trainables.models import load_model, predict
+from trainables.people.methods import METHODS
 
 
 def diary(kind):
@@ -65,7 +66,8 @@ def test_the_environment_has_every_library_that_predicting_imports():
     }
     needed = modules - sys.stdlib_module_names - {"trainables", "search_spaces"}
     assert "torch" in needed
-    assert [m for m in needed if not {o.lower() for o in owners[m]} & set(LIBRARIES)] == []
+    pinned = {*LIBRARIES, *(name for method in METHODS.values() for name in method.libraries())}
+    assert [m for m in needed if not {o.lower() for o in owners[m]} & pinned] == []
 
 
 @pytest.mark.parametrize("exported", ["classes"], indirect=True)

@@ -19,7 +19,7 @@ from trainables.core.request import Request
 from trainables.datasets.loading import prepare
 from trainables.errors import StudyError, StudyWarning
 from trainables.models import load_model
-from trainables.people.preprocessing.standard import StandardInputs
+from trainables.people.preprocessing.grouped import GroupedInputs
 
 CORPUS = demo_corpus(12, 36, widths={"audio": 12})
 TABLE = CORPUS.inputs.round(3).assign(
@@ -39,7 +39,7 @@ def study(folder, **options):
 @pytest.fixture(scope="module")
 def default(tmp_path_factory):
     folder = tmp_path_factory.mktemp("default")
-    return folder, *study(folder, overrides=QUICK | {"steps": 8, "history": 1, "personal": 4})
+    return folder, *study(folder, overrides=QUICK | {"history": 1, "personal": 4})
 
 
 def predict(folder, table, support=None):
@@ -52,9 +52,9 @@ def predict(folder, table, support=None):
 
 def test_the_default_model_holds_no_training_row_and_predicts_what_was_scored(default):
     folder, task, found = default
-    rows = task.splitter.outer("all", StandardInputs, 0).training.rows.x
+    rows = task.splitter.outer("all", GroupedInputs).training.rows.x
     arrays = load_file(folder / "model" / "weights.safetensors")
-    assert "kernel-ridge/state/0/centres" in arrays
+    assert "personal-gp/state/0/0/shared/centres" in arrays
     for name, array in arrays.items():
         assert len(rows) not in array.shape, name  # nothing for each row, such as its coefficient
         if array.shape[-1:] == rows.shape[1:] and array.ndim > 1:

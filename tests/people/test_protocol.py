@@ -71,7 +71,7 @@ def test_the_inner_folds_choose_whether_earlier_rows_and_the_support_count(tmp_p
             tmp_path / name,
             1,
         )
-        return json.loads((tmp_path / name / "model" / "model.json").read_text())["blend"]
+        return json.loads((tmp_path / name / "model" / "model.json").read_text())["blends"][0]
 
     fleeting = blend("a", rng.normal(size=960), 0)
     lasting = blend("b", np.repeat(rng.normal(size=96), 10), 0)
@@ -128,9 +128,7 @@ def test_an_absurd_value_does_not_flatten_its_column():
     data = demo_dialogues(10, 36)
     data.corpus.inputs.iloc[3, 0] = 1e16
     column = (
-        small_task(data, space="paper")
-        .splitter.outer("all", StandardInputs, 0)
-        .training.rows.x[:, 0]
+        small_task(data, space="paper").splitter.outer("all", StandardInputs).training.rows.x[:, 0]
     )
     assert np.corrcoef(np.delete(column, 3), data.corpus.inputs.iloc[:, 0].drop(3))[0, 1] > 0.9
 

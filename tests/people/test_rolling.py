@@ -27,7 +27,7 @@ def test_it_beats_a_fixed_support_and_the_last_label(tmp_path):
     first = study(tmp_path / "first", table).summary.methods
     found = study(tmp_path / "rolling", table, support="rolling")
     rolling, rows = found.summary.methods, found.tables["predictions"]
-    assert list(first) == ["kernel-ridge"]
+    assert list(first) == ["kernel-ridge", "mean"]
     assert rolling["kernel-ridge"].score > rolling["last"].score > first["kernel-ridge"].score
     errors = [m.pooled["mae"].score for m in (*rolling.values(), *first.values())]
     assert errors == sorted(errors)

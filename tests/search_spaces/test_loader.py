@@ -24,8 +24,8 @@ def test_built_in_spaces_load_and_only_paper_searches_nothing(path):
     space = load_space(path.parent.name, path.stem, settings=settings.model_fields, methods=["all"])
     settings.parse(space.settings)
     assert list(space.methods) == (list(METHODS) if settings is Settings else ["xlm-r"])
-    for parameters in space.methods.values():
-        assert any(p.searched for p in parameters.values()) == (path.stem != "paper")
+    for method in space.methods:
+        assert space.is_searched(method) == (path.stem != "paper" and method != "mean")
 
 
 @pytest.mark.parametrize("name", ["tuned", "extended"])

@@ -103,7 +103,7 @@ def test_runs_inserted_together_read_back_as_those_from_the_client(tmp_path):
     def read_and_delete():
         found = []
         for run in every_run(client, [experiment], kind="trial"):
-            curve = client.get_metric_history(run.info.run_id, "learning_curve")
+            curve = client.get_metric_history(run.info.run_id, "inner_curve")
             points = sorted((p.step, p.timestamp, p.value) for p in curve)
             text = json.dumps([run.to_dictionary(), points], sort_keys=True)
             found.append(text.replace(run.info.run_id, "ID"))

@@ -81,12 +81,11 @@ def fit_committee(
     training: TrainingSet,
     trials: Sequence[Trial],
     models: int,
-    seed: int,
     device: str,
 ) -> Committee:
     """`models` are shared out among the trials, so a lone configuration is averaged as much."""
     seeds = -(-models // len(trials)) if method.seeded else 1
-    voters = []
+    voters, seed = [], training.seed
     for trial in trials:
         members = [Member(trial.config, derive(seed, trial.number, k)) for k in range(seeds)]
         *_, last = method.fit(training, members, derive(seed, trial.number), device)

@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from trainables.core.arrays import Arrays, under_prefix, with_prefix
-from trainables.core.seeds import derive
 from trainables.core.trials import Trial
 from trainables.people.blending.blend import Blend
 from trainables.people.blending.calibration import Calibrator
@@ -110,10 +109,7 @@ class Refitter:
 
     def _pipeline(self, split: Split, trials: Sequence[Trial]) -> Pipeline:
         settings, calibrator = self.protocol.settings, self._calibrator
-        seed = derive(split.training.seed, "committee")
-        committee = fit_committee(
-            self.method, split.training, trials, settings.models, seed, self.device
-        )
+        committee = fit_committee(self.method, split.training, trials, settings.models, self.device)
         blend = calibrator.fit(calibrator.votes(validation_scores(trials)))
         terms = calibrator.terms if blend.is_personal else None
         voters = [(split.preprocessor, committee)]

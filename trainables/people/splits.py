@@ -49,9 +49,10 @@ class Splitter:
     ) -> Split:
         """With an `item_fold`, nobody's rating of those items is trained on."""
         protocol, left_out = self._protocol, None
+        users, seed = protocol.training_users(fold), derive(protocol.seed, fold, "refit")
         if item_fold is not None:
             left_out = np.flatnonzero(protocol.item_folds() == item_fold)
-        users, seed = protocol.training_users(fold), derive(protocol.seed, fold, "refit", item_fold)
+            seed = derive(protocol.seed, fold, "items", item_fold)
         return self._split(users, protocol.folds[fold], preprocessing, seed, left_out)
 
     def calibrator(self, fold: str, method: Method) -> Calibrator:

@@ -12,7 +12,6 @@ from trainables.core.trials import Search, Trial
 
 STATUSES = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
 KEY = ("method", "fold", "trial")  # the tags that tell a study's trials apart
-CURVE = "learning_curve"  # Compare opens on the first metric by name, which must be inner_score
 PARENT = "mlflow.parentRunId"
 
 
@@ -39,10 +38,11 @@ class TrialRun:
         }
         if outcome.reason:
             tags["reason"] = outcome.reason
-        metrics = [Metric(CURVE, v, end, step) for step, v in sorted(outcome.curve.items())]
-        metrics.append(Metric("seconds", trial.seconds, end, 0))
-        if outcome.score is not None:
+        metrics = []
+        if outcome.score is not None:  # Compare opens on whichever metric was stored first
             metrics.append(Metric("inner_score", outcome.score, end, 0))
+        metrics += [Metric("inner_curve", v, end, at) for at, v in sorted(outcome.curve.items())]
+        metrics.append(Metric("seconds", trial.seconds, end, 0))
         return cls(tags, as_params(trial.config), metrics, STATUSES[outcome.state], start, end)
 
     def agrees_with(self, stored: Run) -> bool:

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from small_sets import KIND, configs_for, fit, small_set
+from small_sets import KIND, WITH_FEATURES, configs_for, fit, small_set
 from studies import small_task
 
 from trainables.core.model_files import Description, read_arrays, write_model
@@ -11,7 +11,7 @@ from trainables.people.rows import Support
 from trainables.search.waves import propose
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", WITH_FEATURES)
 def test_every_method_learns_the_planted_signal(method):
     steps = {"steps": 15} if "steps" in configs_for(method)[0] else {}
     task = small_task(methods=[method], **steps)
@@ -19,7 +19,7 @@ def test_every_method_learns_the_planted_signal(method):
     assert task.evaluate(Search(method, "all"), [config], [], "cpu")[0].score > 0.65
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", WITH_FEATURES)
 def test_a_member_does_not_depend_on_its_neighbours(name):
     configs, rows = configs_for(name), small_set().rows
     together = fit(name, configs, [1, 2]).score(rows)

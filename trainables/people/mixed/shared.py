@@ -32,8 +32,10 @@ class SharedFunction:
     effects: Tensor  # (codes, levels + 1, outputs). An unknown level gets the last, which is 0
 
     def __call__(self, x: Tensor) -> Tensor:
+        """The bells nearly cancel, so in float32 a row's rounding would follow its neighbours."""
         features = len(self.nearness)
-        scores = _basis(x[:, :features], self.nearness, self.centres) @ self.weights
+        basis = _basis(x[:, :features].double(), self.nearness, self.centres.double())
+        scores = (basis @ self.weights.double()).float()
         for column, effects in enumerate(self.effects, features):
             scores += effects[x[:, column].long()]
         return scores

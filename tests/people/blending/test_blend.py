@@ -5,6 +5,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
@@ -12,20 +13,26 @@ from studies import small_task
 
 from trainables.labels.kinds import Binary
 from trainables.people.blending import personal
-from trainables.people.blending.calibration import fit_blend, method_shares
-from trainables.people.blending.ensemble import Blend, Votes
+from trainables.people.blending.blend import Blend, Votes
 from trainables.people.blending.history import running_mean
 from trainables.people.blending.margins import Margins
 from trainables.people.blending.personal import gather_supports
+from trainables.people.blending.terms import PersonalTerms
 from trainables.people.data.support import earlier_rows
-from trainables.people.rows import NewUser, Rows, Support
-from trainables.people.splits import Splitter, supports_of
+from trainables.people.methods import METHODS
+from trainables.people.mixed.kernels import Kernel
+from trainables.people.preprocessing.base import Preprocessor
+from trainables.people.questions import Questions, UsersRows
 
 
 def supports(x, support_x, known=None):
-    label = np.ones(len(support_x), bool)
-    support = Support(Rows.of_new_user(np.array(support_x, "f4")), label, known)
-    return gather_supports([NewUser(Rows.of_new_user(np.array(x, "f4")), support)], 1)
+    """The kernel is a level of 1 and an RBF, and the noise is 3."""
+    raw, one = np.vstack([x, support_x]).astype("f4"), torch.ones(())
+    places, width = np.arange(len(raw)), raw.shape[1]
+    unused = torch.zeros(width), torch.zeros(1 + width, 0), torch.zeros(0)
+    terms = PersonalTerms(Preprocessor(), Kernel(one, one, torch.ones(width), *unused), 3.0)
+    user = UsersRows(places[: len(x)], places[len(x) :], known)
+    return gather_supports(Questions([user], raw, places >= 0, places), terms, 1)
 
 
 # Two methods, each with its shared and its adapted score of two rows, and of one support row.
@@ -86,32 +93,17 @@ def test_the_errors_so_far_are_those_before_each_row():
 
 
 def test_margins_narrow_as_labels_come():
-    margins = Margins((-4, 4), (-1, 1), shots=3)
+    margins = Margins((-4, 4), (-1, 1), shots=3, ends=(0, 9))
     # One label of three takes away (1/2) / (3/4) of the difference.
     assert margins.after(np.array([0, 1, 3, 50]))[1] == pytest.approx([4, 2, 1, 1])
 
 
-def test_methods_are_weighed_by_differences_within_users():
-    # Within each user the label is 3 of the first column and 1 of the second. The third knows
-    # only the users' levels, and the fourth points the wrong way.
-    first, second = np.eye(10)[0] - np.eye(10)[1], np.eye(10)[5] - np.eye(10)[6]
-    user = np.repeat([0, 1], 5)
-    label = 3 * first + second + 50 * user
-    scores = np.array([first, second, user, -first])
-    assert method_shares(scores, label, user, np.ones(10, bool)) == pytest.approx(
-        [0.75, 0.25, 0, 0]
-    )
-    assert method_shares(scores[2:], label, user, np.ones(10, bool)).tolist() == [0.5, 0.5]
-
-
-def test_a_fitted_blend_trusts_the_right_method_and_predicts_the_share_of_positives():
-    protocol, rng = small_task(history=0, personal=0).protocol, np.random.default_rng(0)
-    cohort = protocol.cohort
-    by_method = np.array([-1.0 * cohort.label, 100 + cohort.label + rng.normal(size=360)])
-    told = supports_of(protocol, cohort.own, Splitter(protocol).personal_scaler("all"))
-    votes = Votes.of_held_out(np.stack([by_method, by_method], axis=1), cohort.given, told)
-    blend = fit_blend(protocol, cohort.own, votes)
+def test_a_fitted_blend_has_the_right_slope_and_predicts_the_share_of_positives():
+    task, rng = small_task(history=0, personal=0), np.random.default_rng(0)
+    cohort, calibrator = task.protocol.cohort, task.splitter.calibrator("all", METHODS["svc"])
+    votes = calibrator.votes(np.stack([100 + cohort.label + rng.normal(size=360)] * 2))
+    blend = calibrator.fit(votes)
     # For classes that lie one deviation apart, the log-odds have a slope of 1.
-    assert blend.weights == pytest.approx((0, 1), abs=0.25)
-    predictions = blend.predict(votes, protocol.kind)
+    assert blend.weights == pytest.approx([1], abs=0.25)
+    predictions = blend.predict(votes, task.protocol.kind)
     assert predictions[cohort.query].mean() == pytest.approx(cohort.label[cohort.query].mean())

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.inputs import Options
+from benchmarks.inputs import Options, embedded
 from benchmarks.measure import Row, command, scratch_folder
 from trainables.core.names import counted
 from trainables.datasets.demo_ratings import demo_dialogues
@@ -56,11 +56,4 @@ def _pretrained(folder: Path) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    from search_spaces.loader import load_space
-    from trainables.people.data.embeddings import cached_embeddings
-    from trainables.people.settings import Settings
-
-    usual = Settings.parse(
-        load_space("sentiment", "extended", settings=Settings.model_fields).settings
-    )
-    cached_embeddings(pd.read_csv("texts.csv")["text"].tolist(), usual.encoder, usual.encoder_layer)
+    embedded(pd.read_csv("texts.csv")["text"].tolist())

@@ -6,11 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from search_spaces.loader import load_space
 from trainables.core.pretrained import loading
 from trainables.core.request import Request
 from trainables.datasets.demo_ratings import demo_dialogues
 from trainables.datasets.loading import prepare
 from trainables.datasets.mint.files import find_mint
+from trainables.people.data.embeddings import cached_embeddings
+from trainables.people.settings import Settings
 from trainables.people.task import PeopleTask
 from trainables.text.corpus import Columns, read_texts
 
@@ -66,3 +69,10 @@ def tweets(options: Options) -> list[np.ndarray]:
     rng = np.random.default_rng(0)
     words = rng.integers(4, XLMR_BASE["vocab_size"], 25_000)
     return [rng.choice(words, length) for length in 3 + rng.gamma(3, 6, 9491).astype(int)]
+
+
+def embedded(texts: list[str]) -> np.ndarray:
+    """Embed texts as a study of a user's table does by default."""
+    space = load_space("sentiment", "ratings", settings=Settings.model_fields)
+    usual = Settings.parse(space.settings)
+    return cached_embeddings(texts, usual.encoder, usual.encoder_layer)

@@ -11,7 +11,7 @@ from benchmarks.measure import Measured, Row, command, scratch_folder
 from examples.make_meals import meals
 
 ROLES = "--user", "person", "--label", "rating", "--order", "time", "--item", "dish"
-SHORT = "--trials", "2", "--set", "folds=2", "--set", "steps=40"
+SHORT = "--trials", "2", "--set", "folds=2"
 # people, rows each, items, values of a category; and what is set
 CASES = (
     ((250, 24, 1500, 10), "support=first"),

@@ -9,14 +9,11 @@ import pandas as pd
 from scipy import stats
 
 from benchmarks import public_tables
-from benchmarks.inputs import Options
+from benchmarks.inputs import Options, embedded
 from benchmarks.measure import command, scratch_folder
 from benchmarks.peers import methods
 from benchmarks.peers.problem import FOLDS, Problem
-from search_spaces.loader import load_space
 from trainables.labels.metrics import AUC, POOLED_R2
-from trainables.people.data.embeddings import cached_embeddings
-from trainables.people.settings import Settings
 
 OURS, UNTUNED = "ours", "ours, trial 0"
 PEERS = {
@@ -53,11 +50,7 @@ def read_problem(data: Path | None, name: str) -> Problem:
         table["order"] = table.groupby("person").cumcount()
     if "text" not in table:
         return Problem(table, None)
-    settings = Settings.parse(
-        load_space("sentiment", "ratings", settings=Settings.model_fields).settings
-    )
-    texts = table["text"].tolist()
-    return Problem(table, cached_embeddings(texts, settings.encoder, settings.encoder_layer))
+    return Problem(table, embedded(table["text"].tolist()))
 
 
 def run_ours(problem: Problem) -> dict[str, tuple[np.ndarray, float]]:

@@ -14,7 +14,7 @@ from trainables.people.oversampling import oversample
 from trainables.people.preprocessing.standard import StandardInputs
 from trainables.search.waves import propose
 
-DEFAULT = "metadacnn,kernel-ridge"
+DEFAULT = "personal-gp,trees,metadacnn,kernel-ridge"
 # users, rows each, features; and the methods timed
 SHAPES = {
     (28, 84, 1238): "all",
@@ -43,6 +43,8 @@ def _time(path: Path, methods: str) -> Iterator[tuple[str, float]]:
     for inner in range(task.protocol.settings.inner_folds):
         task.splitter.inner("fold-1", inner, StandardInputs).training.once(oversample)
     yield "a search's splits", time.perf_counter()
+    task.splitter.calibrator("fold-1", task.methods["trees"])
+    yield "its personal terms", time.perf_counter()
     for search in task.searches()[: len(task.methods)]:
         configs = propose(task.space.methods[search.method], [], 5, "benchmark")[1:]
         task.evaluate(search, configs, [], "cpu")

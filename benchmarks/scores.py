@@ -15,7 +15,7 @@ from benchmarks.peers import methods
 from benchmarks.peers.problem import FOLDS, Problem
 from trainables.labels.metrics import AUC, POOLED_R2
 
-OURS, UNTUNED = "ours", "ours, trial 0"
+OURS, UNTUNED = "ours", "trial 0"
 PEERS = {
     "ridge": methods.ridge,
     "mixed model": methods.mixed_model,

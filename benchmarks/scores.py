@@ -15,7 +15,8 @@ from benchmarks.peers import methods
 from benchmarks.peers.problem import FOLDS, Problem
 from trainables.labels.metrics import AUC, POOLED_R2
 
-OURS, UNTUNED = "ours", "trial 0"
+OURS = "ours"
+PARTS = {"trial 0": "ensemble (untuned)", "personal-gp": "personal-gp", "trees": "trees"}
 PEERS = {
     "ridge": methods.ridge,
     "mixed model": methods.mixed_model,
@@ -63,10 +64,8 @@ def run_ours(problem: Problem) -> dict[str, tuple[np.ndarray, float]]:
         rows = pd.read_csv(folder / "s" / "predictions.csv")
     if not np.array_equal(rows["query"], problem.query):
         raise AssertionError("our study scored other rows than the peers")
-    return {
-        OURS: (rows["prediction"].to_numpy(), taken.value),
-        UNTUNED: (rows["ensemble (untuned)"].to_numpy(), np.nan),
-    }
+    runs = {OURS: (rows["prediction"].to_numpy(), taken.value)}
+    return runs | {who: (rows[column].to_numpy(), np.nan) for who, column in PARTS.items()}
 
 
 def score(problem: Problem, predictions: np.ndarray) -> dict[str, float]:

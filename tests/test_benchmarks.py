@@ -3,10 +3,14 @@
 import numpy as np
 import pytest
 import torch
+from own_tables import labelled
 from small_sets import CONFIGS, plain_loss, small_set
 from studies import small_task
 
+from benchmarks import portfolio
 from benchmarks.metadacnn import stock_fold
+from benchmarks.peers import methods
+from benchmarks.peers.problem import Problem
 from benchmarks.stock.metadacnn import Model, Users
 from benchmarks.stock.study import Job, score
 from trainables.people.oversampling import oversample
@@ -36,3 +40,26 @@ def test_a_stock_trial_scores_as_ours_does():
     job = Job([stock_fold(task, k) for k in (0, 1)], {}, 2, {"padded": False, "bf16": False}, 1, 0)
     torch.manual_seed(0)
     assert 0.55 < score(config, job) == pytest.approx(ours.score, abs=0.06)
+
+
+def rated(users=10, rows=24):
+    table = labelled("graded", users, rows).rename(columns={"time": "order"})
+    return table.assign(fold=table.index // rows % 5)
+
+
+@pytest.mark.parametrize("peer", [methods.ridge, methods.mixed_model, methods.boosted_trees])
+def test_a_peer_learns_and_never_sees_the_labels_that_score_it(peer, monkeypatch):
+    monkeypatch.setattr(methods, "TREES", ((4, 10, 0.2), (4, 30, 0.1)))
+    monkeypatch.setattr(methods, "cores", lambda: 1)
+    problem = Problem(rated(), None)
+    scored = problem.query & (problem.table["fold"] == 0)
+    changed = Problem(problem.table.assign(label=problem.table["label"].mask(scored, 0)), None)
+    before, after = peer(problem), peer(changed)
+    assert problem.r(before, problem.query) > 0.5
+    np.testing.assert_allclose(before[scored], after[scored])
+    assert not np.allclose(before, after)
+
+
+def test_a_portfolio_covers_tables_that_want_different_things():
+    scores = np.array([[3, 2, 0, 1, 1], [3, 2, 1, 0, 0], [1, 2, 3, 0, 0.0]])
+    assert portfolio.learn(scores)[:2] == [0, 2]

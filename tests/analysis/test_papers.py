@@ -74,7 +74,8 @@ def test_mints_and_its_miniatures(tmp_path, synthetic):
     task = replace(
         text_task(epochs=1), dataset="demo-text" if synthetic else "mint", synthetic=synthetic
     )
+    task.provenance = replace(task.provenance, test="test_labeled.csv")
     shown = all_that_is_shown(task, tmp_path)
     for part in ("table-2.tex", "table-3.tex", "figure-2.pdf", "figure-3.pdf"):
         assert part in shown
-    assert ("0.616 (the winner)" in shown) is ("0.748" in shown) is (not synthetic)
+    assert ("0.616 <small>(the winner)" in shown) is ("0.748" in shown) is (not synthetic)

@@ -28,3 +28,12 @@ def test_waves_tile_the_trial_numbers(number, first):
     assert number in wave
     assert wave_around(wave.start, first) == wave == wave_around(wave.stop - 1, first)
     assert wave_around(wave.stop, first).start == wave.stop
+
+
+def test_a_portfolio_gives_the_first_trials_whatever_the_waves_size():
+    parameters = {"x": Parameter(range=(0, 1), published=5, portfolio=(0.25, 0.5))}
+    first = [config["x"] for config in propose(parameters, [], 4, "seed")]
+    assert first[:3] == [5, 0.25, 0.5]
+    assert first[3] not in first[:3]
+    history = [optuna.trial.create_trial(value=0)] * 2
+    assert propose(parameters, history, 1, "seed") == [{"x": 0.5}]

@@ -78,3 +78,10 @@ def test_set_fixes_a_hyperparameter_or_a_setting():
         load(overrides={"suport": "first"})
     with pytest.raises(StudyError, match="setting top=0"):
         Settings.parse({"top": "0"})
+
+
+def test_another_methods_hyperparameter_is_traced_to_it():
+    with pytest.raises(
+        StudyError, match=r"steps is no hyperparameter of personal-gp or trees.* vnn"
+    ):
+        load("ratings", overrides={"steps": 5})

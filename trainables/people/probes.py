@@ -1,4 +1,4 @@
-"""Other questions about a fold's test users, whose answers explain a model. None is chosen by."""
+"""Other questions about a fold's test users, whose answers explain a model and choose nothing."""
 
 from dataclasses import replace
 
@@ -52,9 +52,8 @@ def shuffled_questions(protocol: Protocol, fold: str) -> Questions:
         copies[-1][:, columns] = (swapped if is_fixed else shuffled)[:, columns]
 
     users, starts = [], len(asked.raw) + len(plain) * np.arange(len(copies))
-    for user, own in zip(
-        asked.users, np.split(np.arange(len(plain)), np.cumsum(sizes)), strict=False
-    ):
+    places = np.split(np.arange(len(plain)), np.cumsum(sizes)[:-1])
+    for user, own in zip(asked.users, places, strict=True):
         known = None if user.known is None else np.tile(user.known[: len(own)], len(copies))
         support = user.support if known is None else user.support[: len(own)]
         users.append(UsersRows((starts[:, None] + own).ravel(), support, known))

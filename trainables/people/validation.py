@@ -37,7 +37,7 @@ class Validator:
                 curve = np.array(
                     [score(own) if np.isfinite(own).all() else np.nan for own in final]
                 )
-                stages = np.concatenate([scores, final[:, None]], 1)
+                stages = np.concatenate([scores, final[:, None]], 1, dtype=np.float32)
                 outcomes.append(at_best_checkpoint(checkpoints, curve, stages))
         return outcomes
 

@@ -1,7 +1,9 @@
 """Inputs become one matrix: a text its embedding, a date its parts, and a category its number."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, cycle
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,7 @@ from trainables.people.data.corpus import Block
 from trainables.tables.categories import level_numbers
 from trainables.tables.dates import WEEKDAY, WEEKDAYS, date_parts
 
-MOST_NAMED = 100  # numbers of a table
+MOST_NAMED = 100  # of a table's numbers, or of its categories
 
 
 @dataclass(frozen=True)
@@ -35,18 +37,20 @@ class Layout:
                 yield from ((name, block.levels) for name in names)
 
     def named_columns(self) -> dict[str, np.ndarray]:
-        """Group the columns as a user would name them: a text, or a great many numbers, are one."""
-        named, numbers = {}, self.block_numbers()
-        for k, block in enumerate(self.blocks):
-            names = [self.headers.get(name, name) for name in block.columns]
-            columns = np.flatnonzero(numbers == k)
-            if len(names) == 1:
-                named[names[0]] = columns
-            elif block.in_table and len(names) <= MOST_NAMED:
-                named |= dict(zip(names, columns[:, None], strict=True))
-            else:
-                named[f"{block.modality} ({len(names):,} columns)"] = columns
-        return named
+        """Group the columns as a user would name them. A text, or a great many, are one."""
+        counts: Counter[str] = Counter()
+        for block in self.blocks:
+            counts[block.modality] += len(block.columns)
+        named: dict[str, list[int]] = defaultdict(list)
+        for block, width, end in zip(
+            self.blocks, self.widths, accumulate(self.widths), strict=True
+        ):
+            names, count = [self.headers.get(n, n) for n in block.columns], counts[block.modality]
+            if not block.text and count > (MOST_NAMED if block.in_table else 1):
+                names = [f"{block.modality} ({count:,} columns)"]
+            for name, column in zip(cycle(names), range(end - width, end)):
+                named[name].append(column)
+        return {name: np.array(columns) for name, columns in named.items()}
 
     def categories(self) -> list[int]:
         return [k for k, (_, levels) in enumerate(self.features()) if levels is not None]

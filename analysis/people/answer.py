@@ -56,7 +56,7 @@ def _against_chance(summary: PeopleSummary) -> str:
         verdict = "beats" if summary.found_something else "is no better than"
         sentence = f"The model {verdict} chance: {score}, where chance is {metric.chance:g}."
     elif summary.found_something:
-        sentence = f"The features beat chance: the model's {score.removeprefix('its ')}."
+        sentence = f"The model beats chance: {score}."
     else:
         sentence = (
             f"The features do no better than chance: the model's {score.removeprefix('its ')}."

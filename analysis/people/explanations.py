@@ -18,6 +18,7 @@ from trainables.core.summary import MEAN, with_interval
 from trainables.labels.kinds import KINDS
 
 MOST_FEATURES, WORST_USERS = 20, 8
+ROWS = "number of rows"
 BINS, ROWS_IN_A_BIN = 10, 30
 
 
@@ -77,7 +78,7 @@ def failures(study: PeopleStudy) -> Iterator[Part]:
     metric, users = user_metric(study), _about_users(study).dropna(subset="score")
     users = users.sort_values("score", ascending=metric.higher_is_better, kind="stable")
     rows = [
-        {"user": name, user_label(study): Number(own["score"]), "rows": int(own["rows"])}
+        {"user": name, user_label(study): Number(own["score"]), ROWS: int(own[ROWS])}
         | {trait: Number(own[trait], ".2f") for trait in users.columns[2:]}
         for name, own in users.head(WORST_USERS).iterrows()
     ]
@@ -95,7 +96,7 @@ def _about_users(study: PeopleStudy) -> pd.DataFrame:
     rows = study.tables["predictions"].query("query")
     label, user = rows["label"], rows["user"]
     score = study.tables["users"].set_index("user")[study.summary.exported_name].astype(float)
-    about = {"score": score, "rows": user.value_counts()}
+    about = {"score": score, ROWS: user.value_counts()}
     if study.summary.label_kind == "classes":
         commonest = label.groupby(user).value_counts(normalize=True).groupby(level=0).max()
         about["share of the commonest class"] = commonest
@@ -111,7 +112,7 @@ def _what_they_share(users: pd.DataFrame, sign: int) -> str:
         return "There are too few users, or they are too alike, to say what the worst share."
     tests = [stats.spearmanr(users[name], sign * users["score"]) for name in traits]
     clear = [
-        f"a {'lower' if test.statistic > 0 else 'higher'} {name.replace('rows', 'count of rows')}"
+        f"a {'lower' if test.statistic > 0 else 'higher'} {name}"
         for name, test, p in zip(traits, tests, holm([t.pvalue for t in tests]), strict=True)
         if p < LEVEL
     ]

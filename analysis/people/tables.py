@@ -25,7 +25,7 @@ def results(study: PeopleStudy) -> Table:
             "published": number(result.published),
             "best inner": number(result.best_inner_score),
             "test file": estimate(result.test),
-            "failed trials": result.failed or None,
+            "failed trials": Number(result.failed, "d") if result.failed else None,
         }
         for name, result in study.methods.items()
     ]

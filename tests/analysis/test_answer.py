@@ -66,7 +66,7 @@ def test_the_feature_that_matters_and_what_labels_add(found):
     assert abs(importance["loss"].iloc[1]) < 0.03 < 0.25 < importance["low"].iloc[0]
     assert support["labels"].tolist() == [0, 1, 2, 5, 10]
     assert support["score"].iloc[-1] == pytest.approx(found[1].summary.methods["ensemble"].score)
-    assert support["low"].iloc[-1] > 0.2
+    assert support["low"].iloc[-1] > 0.1
     assert support["pooled_mean"].iloc[0] < 0.01 < support["pooled_mean"].iloc[-1]
 
 
@@ -123,7 +123,7 @@ def test_a_model_at_chance_says_so_and_recommends_nothing(tmp_path):
     assert sentences[3:] == [NOTHING]
     assert "shrinkage=" not in report.read_text()
     assert "No feature clearly matters." in report.read_text()
-    assert page.endswith(f"/runs/{done.run_id}")
+    assert f"/runs/{done.run_id}?" in page
     client = connect(f"sqlite:///{tmp_path}/mlflow.db")
     assert recommended(client, client.get_run(done.run_id)) == set()
 

@@ -10,6 +10,7 @@ from trainables.tracking.client import connect, every_run, using_store
 from trainables.tracking.internals import DESCRIPTION, SHARED_VIEW
 
 RECOMMENDED, SHARE = "recommended", "share"  # tags of the trials that vote in the exported model
+TRAINING_VIEW = "workflowType=machine_learning"  # the UI starts in its GenAI view
 MOST_PARAMETERS = 12  # that get a column
 
 
@@ -25,7 +26,7 @@ def present(uri: str, run: str, summary: Summary, sentences: Sequence[str], repo
             client.delete_tag(stale.info.run_id, RECOMMENDED)
             client.delete_tag(stale.info.run_id, SHARE)
         if not summary.found_something:
-            return f"/#/experiments/{experiment}/runs/{run}"
+            return f"/#/experiments/{experiment}/runs/{run}?{TRAINING_VIEW}"
         for member in summary.model:
             which = {"study": key, "fold": member.fold, "trial": str(member.trial)}
             for trial in every_run(client, [experiment], **which):
@@ -33,7 +34,7 @@ def present(uri: str, run: str, summary: Summary, sentences: Sequence[str], repo
                     client.set_tag(trial.info.run_id, SHARE, f"{member.share:.2f}")
                     client.set_tag(trial.info.run_id, RECOMMENDED, "true")
         client.set_experiment_tag(experiment, SHARED_VIEW + key, _view(key, summary))
-    return f"/#/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey={key}"
+    return f"/#/experiments/{experiment}/runs?{TRAINING_VIEW}&viewStateShareKey={key}"
 
 
 def _view(study: str, summary: Summary) -> str:

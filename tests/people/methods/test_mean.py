@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from own_tables import labelled, study
 
-from trainables.people.methods.mean import MOST_PRIOR_ROWS, Level
+from trainables.people.methods.mean import Level
 
 
 def test_shrinkage_against_values_worked_by_hand():
@@ -21,7 +21,24 @@ def test_it_finds_how_many_labels_everyones_mean_is_worth():
         4, rel=0.15
     )
     alike = Level.fit(noise, user, 10)
-    assert (alike.prior_rows, alike.most_labels) == (MOST_PRIOR_ROWS, 10)
+    assert alike.prior_rows > 100
+    assert alike.most_labels == 10
+
+
+@pytest.mark.parametrize("users", [20, 1000])
+def test_on_coin_flips_it_is_near_chance_and_nearly_a_constant(users):
+    rng, user = np.random.default_rng(0), np.repeat(np.arange(users * 4 // 5), 30)
+    lean, excess = [], []
+    for label in rng.integers(0, 2, (40, users, 30)).astype(float):
+        predicted = np.zeros(users)
+        for held in np.split(np.arange(users), 5):
+            level = Level.fit(np.delete(label, held, 0).ravel(), user, 10)
+            predicted[held] = (level.usual + level.leaning(label[held], np.array([10])))[:, 0]
+        query = label[:, 10:]
+        lean.append(np.corrcoef(np.repeat(predicted, 20), query.ravel())[0, 1])
+        excess.append(np.mean((query - predicted[:, None]) ** 2) - 0.25)
+    assert abs(np.mean(lean)) < np.std(lean)
+    assert np.mean(excess) < 1.5 * np.std(excess)
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,11 @@ from trainables.people.method import Fitted, Member, Method
 from trainables.people.rows import Rows, Support, TrainingSet
 
 UNLIKELY = 0.01
-# With no say for a user's labels at all, pooled rows would be ranked by their folds' means, which
-# is worse than chance: a fold with more high labels leaves fewer to train on.
-LEAST_PRIOR_ROWS, MOST_PRIOR_ROWS = 0.1, 50.0
+LEAST_PRIOR_ROWS = 0.1
+# Where users do not differ, their labels still move the prediction by this many standard errors of
+# everyone's mean. With less, pooled rows would be ranked by their folds' means, which is worse than
+# chance: a fold with more high labels leaves fewer to train on. With more, any model beats it.
+LEAST_SAY = 1.5
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ class Level:
         Unless they clearly differ, a support that grows is not followed. A running mean of noise
         correlates negatively with that noise, and would score below chance.
         """
-        alike = cls(values.mean(-1, keepdims=True), MOST_PRIOR_ROWS, support_size)
+        most_prior_rows = np.sqrt(max(support_size, 1) * len(user)) / LEAST_SAY
+        alike = cls(values.mean(-1, keepdims=True), most_prior_rows, support_size)
         values, sizes = np.atleast_2d(values), np.bincount(user)
         users, rows = len(sizes), len(user)
         if not 1 < users < rows:
@@ -43,7 +46,7 @@ class Level:
             return alike
         usual_size = (rows - np.sum(sizes**2) / rows) / (users - 1)
         prior_rows = within * usual_size / (between - within)
-        return cls(alike.usual, np.clip(prior_rows, LEAST_PRIOR_ROWS, MOST_PRIOR_ROWS), np.inf)
+        return cls(alike.usual, np.clip(prior_rows, LEAST_PRIOR_ROWS, most_prior_rows), np.inf)
 
     def leaning(self, told: np.ndarray, known: np.ndarray) -> np.ndarray:
         """Say how far a user lies from the usual, after each count of the labels `told`."""

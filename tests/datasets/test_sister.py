@@ -42,8 +42,8 @@ def test_its_users_are_in_every_training_set_and_are_never_scored(task_with, tmp
     task = task_with(made_up("hazumi1911", 5, 30, 1))
     for split, own_users in (
         (task.splitter.inner("fold-1", 0, StandardInputs), 2),
-        (task.splitter.outer("fold-2", StandardInputs, 0), 4),
-        (task.splitter.outer("all", StandardInputs, 0), 8),
+        (task.splitter.outer("fold-2", StandardInputs), 4),
+        (task.splitter.outer("all", StandardInputs), 8),
     ):
         assert np.bincount(split.training.rows.user).tolist() == [24] * own_users + [30] * 5
         assert set(split.held_out) <= set(range(8))

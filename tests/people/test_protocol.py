@@ -66,18 +66,20 @@ def test_the_inner_folds_choose_whether_earlier_rows_and_the_support_count(tmp_p
         data = demo_dialogues(12, 80, widths={"audio": 1})
         data.corpus.inputs.iloc[:, 0] = mood + rng.normal(size=960)
         rating = np.where(mood + level + 0.3 * rng.normal(size=960) > 0, 6.0, 2.0)
-        findings(
+        found = findings(
             small_task(with_corpus(data, rating=rating), observers=0, emphasis={}),
             tmp_path / name,
             1,
         )
-        return json.loads((tmp_path / name / "model" / "model.json").read_text())["blends"][0]
+        model = json.loads((tmp_path / name / "model" / "model.json").read_text())
+        brier = found.tables["support"].set_index("labels")["pooled"]
+        return {"history": model["blends"][0]["history"], "from labels": brier[0] - brier[10]}
 
     fleeting = blend("a", rng.normal(size=960), 0)
     lasting = blend("b", np.repeat(rng.normal(size=96), 10), 0)
     personal = blend("c", rng.normal(size=960), np.repeat(1.5 * rng.normal(size=12), 80))
     assert (fleeting["history"], lasting["history"]) == (0, 2)
-    assert fleeting["personal"] <= 1 < 4 <= personal["personal"]
+    assert abs(fleeting["from labels"]) < 0.005 < 0.05 < personal["from labels"]
 
 
 def test_the_untuned_score_is_there_when_trial_0_wins(tmp_path):

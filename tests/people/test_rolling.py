@@ -29,7 +29,8 @@ def test_it_beats_a_fixed_support_and_the_last_label(tmp_path):
     rolling, rows = found.summary.methods, found.tables["predictions"]
     assert list(first) == ["kernel-ridge", "mean"]
     assert rolling["kernel-ridge"].score > rolling["last"].score > first["kernel-ridge"].score
-    errors = [m.pooled["mae"].score for m in (*rolling.values(), *first.values())]
+    in_order = rolling["kernel-ridge"], rolling["last"], rolling["mean"], first["mean"]
+    errors = [own.pooled["mae"].score for own in in_order]
     assert errors == sorted(errors)
     previous = table.groupby("person")["label"].shift()
     assert rows["last"][rows["query"]].tolist() == previous[rows["query"]].tolist()

@@ -136,7 +136,7 @@ def test_a_worker_with_a_fault_is_replaced_and_its_job_runs_again(tmp_path):
     (tmp_path / "poisoned.py").write_text(POISONED.format(folder=str(tmp_path)))
     options = "--dataset demo --method poisoned:Model --set folds=3 --out s"
     finish(start(tmp_path, "trainables.study", *options.split()))
-    (result,) = json.loads((tmp_path / "s" / "summary.json").read_text())["methods"].values()
+    result = json.loads((tmp_path / "s" / "summary.json").read_text())["methods"]["poisoned:Model"]
     assert (result["trials"], result["failed"]) == (4, 0)
     assert (tmp_path / "faults").read_text() == "x"
     assert "CUDA" not in (tmp_path / "s" / "optuna.journal").read_text()

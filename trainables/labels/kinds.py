@@ -5,6 +5,7 @@ A row has one score, or one for each class. So scores, targets and predictions a
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -85,13 +86,13 @@ class LabelKind(ABC):
     def logit_gradient(self, logits: Tensor, target: Tensor) -> Tensor:
         """Return the derivative of `loss` by a network's outputs, for a local update."""
 
-    def bias_shift(self, logits: Tensor, target: Tensor) -> Tensor:
+    def bias_shift(self, logits: Callable[[], Tensor], target: Tensor) -> Tensor | float:
         """Return what brings the mean of a network's predictions to the target's, if anything.
 
         A network that has learnt little is mostly its random bias, which calibration would blow up.
-        `logits` is (members, rows, sides), and the result (members, sides).
+        `logits` runs the networks, to (members, rows, sides). The result is (members, sides).
         """
-        return torch.zeros_like(logits[:, 0])
+        return 0.0
 
     @abstractmethod
     def calibrate(self, scores: np.ndarray, label: np.ndarray) -> tuple[float, Offset]:
@@ -176,8 +177,8 @@ class Graded(LabelKind):
         error = self.from_logits(logits) - target
         return torch.stack([-error, error], -1)
 
-    def bias_shift(self, logits: Tensor, target: Tensor) -> Tensor:
-        return -self.logit_gradient(logits, target.mean()).mean(1) / 2
+    def bias_shift(self, logits: Callable[[], Tensor], target: Tensor) -> Tensor:
+        return -self.logit_gradient(logits(), target.mean()).mean(1) / 2
 
     def calibrate(self, scores: np.ndarray, label: np.ndarray) -> tuple[float, Offset]:
         standard_error = (label.std() or 1) / np.sqrt(len(label) * _variance(scores))
@@ -239,8 +240,8 @@ class Classes(LabelKind):
     def logit_gradient(self, logits: Tensor, target: Tensor) -> Tensor:
         return logits.softmax(-1) - target.movedim(0, -1)
 
-    def bias_shift(self, logits: Tensor, target: Tensor) -> Tensor:
-        return ((target.mean(-1) + 1e-4) / (logits.softmax(-1).mean(1) + 1e-4)).log()
+    def bias_shift(self, logits: Callable[[], Tensor], target: Tensor) -> Tensor:
+        return ((target.mean(-1) + 1e-4) / (logits().softmax(-1).mean(1) + 1e-4)).log()
 
     def calibrate(self, scores: np.ndarray, label: np.ndarray) -> tuple[float, Offset]:
         """Half a row of each class is added, so that one which is missing keeps a chance."""

@@ -35,11 +35,12 @@ class Pipeline:
         for preprocessor, committee in self.voters:
             users = questions.seen_through(preprocessor)
             scores.append(_scores(committee, users))
-            unaided = [NewUser(user.support.rows, user.support.first(0)) for user in users]
-            if self.terms and any(len(user.rows) for user in unaided):
+            told = sum(len(user.support.rows) for user in users)
+            if self.terms and told:
+                unaided = [NewUser(user.support.rows, user.support.first(0)) for user in users]
                 on_support.append(_scores(committee, unaided)[SHARED])
             else:
-                on_support.append(np.zeros((*self.kind.shape, sum(len(u.rows) for u in unaided))))
+                on_support.append(np.zeros((*self.kind.shape, told)))
         supports = gather_supports(questions, self.terms, self.support_size)
         alone = np.array([user.alone for user in questions.users])[supports.user]
         votes = Votes(np.stack(scores), np.stack(on_support), supports, alone)

@@ -69,7 +69,7 @@ class Protocol:
     def query_of(self, users: np.ndarray) -> "Query":
         cohort, rows = self.cohort, self.cohort.rows_of(users)
         scored = cohort.query[rows]
-        return Query(scored, cohort.label[rows][scored], cohort.owners(users)[scored])
+        return Query(scored, rows[scored], cohort.label[rows[scored]], cohort.owners(users)[scored])
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,14 @@ class Query:
     """A query is the rows that are scored, among all the rows of some users."""
 
     scored: np.ndarray  # True on those rows
+    rows: np.ndarray  # their places in the cohort
     label: np.ndarray  # of the scored rows
     user: np.ndarray  # of the scored rows, counting from 0
+
+    @property
+    def clusters(self) -> np.ndarray:
+        """Number the users as `user` does, but skip any who has no scored row."""
+        return np.unique(self.user, return_inverse=True)[1]
 
     def score(self, metric: Metric, predictions: np.ndarray) -> float:
         """`predictions` has all of the users' rows."""

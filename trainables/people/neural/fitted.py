@@ -6,7 +6,7 @@ import numpy as np
 from torch import Tensor
 
 from trainables.core.arrays import Arrays
-from trainables.labels.kinds import Binary, LabelKind
+from trainables.labels.kinds import LabelKind
 from trainables.people.method import Fitted
 from trainables.people.neural.network import Layer, adapted, dense, first_layer, mlp
 from trainables.people.rows import Rows, Support, TargetScale
@@ -27,10 +27,8 @@ class Networks(Fitted):
 
     def level_with(self, x: Tensor, target: Tensor) -> None:
         """Move the last bias, as the label's kind asks, on the training rows `x`."""
-        if isinstance(self.kind, Binary):  # whose shift is 0, so the pass would be wasted
-            return
         layers = self.layers("classifier")
-        shift = self.kind.bias_shift(mlp(layers, self.encoding(x)), target)
+        shift = self.kind.bias_shift(lambda: mlp(layers, self.encoding(x)), target)
         self.tensors[f"classifier.{len(layers) - 1}.bias"] = layers[-1][1] + shift
 
     def encode(self, rows: Rows) -> np.ndarray:

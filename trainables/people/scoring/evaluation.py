@@ -10,27 +10,25 @@ from trainables.people.protocol import Protocol
 
 def user_scores(protocol: Protocol, predictions: np.ndarray, users: np.ndarray) -> np.ndarray:
     """A user who cannot be scored gets NaN."""
-    query, own = protocol.query_of(users), predictions[..., protocol.cohort.rows_of(users)]
-    scores = protocol.metric.for_one_user.by_group(own[..., query.scored], query.label, query.user)
+    query, metric = protocol.query_of(users), protocol.metric.for_one_user
+    scores = metric.by_group(predictions[..., query.rows], query.label, query.user)
     return np.pad(scores, (0, len(users) - len(scores)), constant_values=np.nan)
 
 
 def overall_scores(protocol: Protocol, predictions: np.ndarray, users: np.ndarray) -> Scores:
     """Return the study's own score, with the pooled ones beside it."""
     query = protocol.query_of(users)
-    scored = predictions[..., protocol.cohort.rows_of(users)[query.scored]]
-    user = np.unique(query.user, return_inverse=True)[1]
 
     def pooled(metric: Metric) -> Score:
-        return pooled_score(metric, scored, query.label, user)
+        return pooled_score(metric, predictions[..., query.rows], query.label, query.clusters)
 
+    beside = {metric.name: pooled(metric) for metric in protocol.kind.pooled_metrics}
     if protocol.metric.per_user:
         per_user = user_scores(protocol, predictions, users)
         interval = mean_interval(per_user, protocol.metric.bounds)
         own = Score(score=float(np.nanmean(per_user)), interval=interval)
     else:
-        own = pooled(protocol.metric)
-    beside = {metric.name: pooled(metric) for metric in protocol.kind.pooled_metrics}
+        own = beside.get(protocol.metric.name) or pooled(protocol.metric)
     scores = Scores(score=own.score, interval=own.interval, pooled=beside)
     if protocol.settings.inflated:
         scores.inflated = True
@@ -39,13 +37,9 @@ def overall_scores(protocol: Protocol, predictions: np.ndarray, users: np.ndarra
 
 def gain_over(protocol: Protocol, predictions: np.ndarray, baseline: np.ndarray) -> Score:
     """Return how much better the label's pooled error is than the `baseline`'s."""
-    query, rows = (
-        protocol.query_of(protocol.cohort.own),
-        protocol.cohort.rows_of(protocol.cohort.own),
-    )
-    first, second = (own[..., rows[query.scored]] for own in (predictions, baseline))
-    user = np.unique(query.user, return_inverse=True)[1]
-    gain = pooled_gain(protocol.kind.error_metric, first, second, query.label, user)
+    query = protocol.query_of(protocol.cohort.own)
+    first, second = predictions[..., query.rows], baseline[..., query.rows]
+    gain = pooled_gain(protocol.kind.error_metric, first, second, query.label, query.clusters)
     if protocol.settings.inflated:
         gain.inflated = True
     return gain
@@ -53,8 +47,8 @@ def gain_over(protocol: Protocol, predictions: np.ndarray, baseline: np.ndarray)
 
 def coverage(protocol: Protocol, interval: np.ndarray) -> float:
     """Return the share of the scored labels that lie within their `interval`."""
-    cohort, query = protocol.cohort, protocol.query_of(protocol.cohort.own)
-    low, high = interval[:, cohort.rows_of(cohort.own)[query.scored]]
+    query = protocol.query_of(protocol.cohort.own)
+    low, high = interval[:, query.rows]
     return float(np.mean((low <= query.label) & (query.label <= high)))
 
 

@@ -40,7 +40,8 @@ class Scorecard:
             if has_trial_0 and any(method in searched for method in members):
                 recipes[untuned_name(name)] = Recipe(members, tuned=False)
         self.predictions = {n: predict_held_out(protocol, results, r) for n, r in recipes.items()}
-        self._mean = self.predictions.setdefault(MEAN, mean_of_support(protocol))
+        if MEAN not in self.predictions:
+            self.predictions[MEAN] = mean_of_support(protocol)
         if protocol.settings.rolling:
             self.predictions[LAST] = repeat_last_label(protocol)
 
@@ -93,7 +94,7 @@ class Scorecard:
             overall_scores(protocol, own.values, cohort.own).stored()
         )
         if name != MEAN:
-            result.over_mean = gain_over(protocol, own.values, self._mean.values)
+            result.over_mean = gain_over(protocol, own.values, self.predictions[MEAN].values)
         if protocol.metric.per_user and protocol.metric.chance is not None:
             result.beats_chance = result.interval[0] > protocol.metric.chance
         else:  # a user's level alone beats chance, so the features must add to it

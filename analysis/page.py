@@ -18,6 +18,7 @@ from analysis.store import Study, load_studies
 from analysis.text import chapter as text
 from trainables.core.files import replacing
 from trainables.core.summary import PeopleSummary
+from trainables.labels.metrics import PEARSON
 
 
 def write_report(uri: str, out: Path, runs: Sequence[str] = (), dataset: str | None = None) -> Path:
@@ -52,7 +53,9 @@ def _chapter(family: Family[Any], earlier: Sequence[Study[Any]]) -> Iterable[Par
             parts = metadacnn.replicate(parts, study)
         return people.marked_if_inflated(parts, study)
     parts = text.chapter(study)
-    return intimacy.replicate(parts, study) if dataset in intimacy.DATASETS else parts
+    if dataset in intimacy.DATASETS and study.summary.metric_label == PEARSON.label:
+        return intimacy.replicate(parts, study)
+    return parts
 
 
 def _render(part: Part, note: str, folder: Path, out: Path) -> dict[str, Any]:

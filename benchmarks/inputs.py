@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 
 from search_spaces.loader import load_space
-from trainables.core.pretrained import loading
 from trainables.core.request import Request
 from trainables.datasets.demo_ratings import demo_dialogues
 from trainables.datasets.loading import prepare
 from trainables.datasets.mint.files import find_mint
-from trainables.people.data.embeddings import cached_embeddings
+from trainables.encoders.pretrained import loading
+from trainables.people.data.embeddings import Embedder
 from trainables.people.settings import Settings
 from trainables.people.task import PeopleTask
-from trainables.text.corpus import Columns, read_texts
+from trainables.tables.reading import read_table
+from trainables.text.cleaning import clean
 
 ENCODER = "FacebookAI/xlm-roberta-base"
 XLMR_BASE = {
@@ -60,7 +61,7 @@ def hazumi(options: Options, folder: Path) -> dict[str, str]:
 def tweets(options: Options) -> list[np.ndarray]:
     """Tokenise MINT's training tweets, or draw as many texts with their lengths and words."""
     if options.data:
-        texts = read_texts(find_mint(options.data), Columns())["text"].tolist()
+        texts = read_table(find_mint(options.data), ["text"])["text"].map(clean).tolist()
         with loading(ENCODER) as transformers:
             tokenizer = transformers.AutoTokenizer.from_pretrained(ENCODER)
         return [
@@ -75,4 +76,4 @@ def embedded(texts: list[str]) -> np.ndarray:
     """Embed texts as a study of a user's table does by default."""
     space = load_space("sentiment", "ratings", settings=Settings.model_fields)
     usual = Settings.parse(space.settings)
-    return cached_embeddings(texts, usual.encoder, usual.encoder_layer)
+    return Embedder(usual.encoder, usual.encoder_layer, cache=True)(texts)

@@ -14,13 +14,15 @@ from benchmarks.inputs import XLMR_BASE, Options, tweets
 from benchmarks.measure import Measured, Row, Stepper, cores, step_rates
 from benchmarks.stock import xlmr as stock
 from trainables.core.hardware import best_device
+from trainables.encoders.checkpoint import VOCABULARY
+from trainables.encoders.embedding import Wanted
+from trainables.encoders.tokens import TokenisedTexts
+from trainables.labels.kinds import Graded
 from trainables.text.backbone import Backbone
-from trainables.text.feeder import Feeder
-from trainables.text.protocol import METHOD
-from trainables.text.settings import Settings
+from trainables.text.methods import WHOLE
+from trainables.text.regressor import Architecture
 from trainables.text.setup import text_space
-from trainables.text.tokens import TokenisedTexts
-from trainables.text.trainer import fine_tune
+from trainables.text.trainer import Lesson, fine_tune
 
 BATCH = 16
 STOCK_BYTES, OUR_BYTES = 8e9, 5e9  # of a GPU, for each process
@@ -53,24 +55,15 @@ def _our_step(tokens: list[np.ndarray]) -> Callable[[], object]:
     device, config = best_device(), XLMRobertaConfig.from_dict(XLMR_BASE)
     with torch.device(device):
         weights = {n: t.cpu().numpy() for n, t in XLMRobertaModel(config).state_dict().items()}
-    labels = np.random.default_rng(0).random(len(tokens))
     tokenised = TokenisedTexts.of(tokens, XLMR_BASE["pad_token_id"])
-    backbone = Backbone.of(
-        config.to_dict(), weights, tokenised.vocabulary, Settings.parse({}), labels
-    )
-    values = {name: p.value for name, p in text_space("paper").methods[METHOD].items()}
-    model, texts = backbone.new_model(0, device), np.arange(len(tokens))
-    return fine_tune(
-        model,
-        Feeder(tokenised),
-        texts,
-        labels,
-        values | {"epochs": 1},
-        batch_size=BATCH,
-        seed=0,
-        device=device,
-        pauses=-(-len(tokens) // BATCH),  # one at every step
-    ).__next__
+    weights[VOCABULARY] = weights[VOCABULARY][tokenised.vocabulary]
+    backbone = Backbone("random", config.to_dict(), weights, [], tokenised, 0, Wanted(()))
+    model = backbone.new_model(Architecture(backbone.config, "pooler", 0, 0.5, 0.3), 0, device)
+    target = np.random.default_rng(0).random((1, len(tokens)))
+    lesson = Lesson(np.arange(len(tokens)), target, Graded(), len(tokens), BATCH, seed=0)
+    values = {name: p.value for name, p in text_space("paper").methods[WHOLE].items()}
+    pauses = -(-len(tokens) // BATCH)  # one at every step
+    return fine_tune(model, backbone, lesson, values, device, pauses).__next__
 
 
 def _stock_step(tokens: list[np.ndarray]) -> Callable[[], None]:

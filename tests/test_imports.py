@@ -14,13 +14,14 @@ FILES = {
 }
 
 BASE = {"errors", "core"}
-TASKS = {*BASE, "search_spaces", "labels", "tables"}
+TASKS = {*BASE, "search_spaces", "labels", "tables", "encoders"}
 # What each package or top-level module may import, besides itself.
 ALLOWED = {
     "errors": set(),
     "core": {"errors"},
     "search_spaces": BASE,
     "labels": BASE,
+    "encoders": BASE,
     "tables": {*BASE, "labels"},
     "people": TASKS,
     "text": TASKS,

@@ -107,8 +107,9 @@ def run_study(dataset: Table, *, quiet: bool = False, **options: Any) -> Results
 
 
 def _request(dataset: Table, options: dict[str, Any]) -> Request:
-    if isinstance(options.get("test"), pd.DataFrame):
-        options = options | {"test": "test-dataframe", "test_frame": options["test"]}
+    for name in ("test", "unlabelled"):
+        if isinstance(options.get(name), pd.DataFrame):
+            options = options | {name: f"{name}-dataframe", f"{name}_frame": options[name]}
     if not isinstance(dataset, pd.DataFrame):
         return Request(str(dataset), **options)
     return Request("dataframe", frame=dataset, **options)

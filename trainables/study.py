@@ -64,6 +64,7 @@ def parser() -> argparse.ArgumentParser:
         help="send the model to an MLflow server even if it holds training rows",
     )
     add("--test", metavar="FILE", help="a labelled table to score once, after everything is chosen")
+    add("--unlabelled", metavar="FILE", help="in a text study, more texts, for a model to label")
     add = command.add_argument_group(
         "columns of your own CSV, TSV, xlsx or Parquet file"
     ).add_argument
@@ -71,8 +72,8 @@ def parser() -> argparse.ArgumentParser:
     add("--user", metavar="COL", help="who gave the label; without it, the study is of text alone")
     add("--text", metavar="COL,...", **listed, help="text to embed, or to fine-tune on")
     add("--order", metavar="COL", help="a number, a date or a time (default: a seeded shuffle)")
-    add("--item", metavar="COL", help="the thing rated, when several people rate the same one")
-    add("--fold", metavar="COL", help="each user's outer fold (default: drawn by --seed)")
+    add("--item", metavar="COL", help="the thing rated, when several rows are about the same one")
+    add("--fold", metavar="COL", help="each user's or text's outer fold (default: drawn by --seed)")
     add("--ignore", metavar="COL,...", **listed, help="columns that are no features")
     add("--category", metavar="COL,...", **listed, help="columns whose numbers are only names")
     add("--keep", metavar="COL,...", **listed, help="columns to use as they are, past any check")

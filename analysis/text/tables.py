@@ -3,72 +3,98 @@
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
-from scipy import stats
 
-from analysis.cells import Number, p_value
-from analysis.searches import varied
-from analysis.statistics import LEVEL, holm
+from analysis.cells import Number
 from analysis.store import TextStudy
 from analysis.tables import Table
+from trainables.core.summary import used_test_texts
+from trainables.labels.metrics import METRICS, PEARSON
 
-EXPERIMENT_NOTE = "Validation r of one fixed configuration, which is not searched."
+EXPERIMENT_NOTE = "The validation score of one fixed configuration, which is not searched."
 LEAK = ("split first", "augment first")
 
 
 def method_note(study: TextStudy) -> str:
     """Name the selection rule, the budget and the seed."""
     summary, settings = study.summary, study.summary.settings
-    (result,) = study.methods.values()
     scheme = settings.validation
     if scheme == "languages":
         scheme = f"{' and '.join(settings.held_out)} held out"
-    probe = " with a linear probe of the pretrained encoder" if settings.probe else ""
-    note = (
-        f"Selection: the top {len(result.selected)} of {result.trials} trials by validation r "
-        f"({scheme}; one seed each; a trial uses {settings.trial_share:.0%} of the texts), "
-        f"refitted on all of them and averaged{probe}. Encoder: {settings.encoder}. "
-        f"Study seed {summary.seed}."
-    )
-    return f"{note} The data are synthetic." if summary.synthetic else note
+    searches = summary.folds + 1 if summary.folds > 1 else 1
+    trials = {name: result.trials // searches for name, result in study.methods.items()}
+    said = [f"Selection is by validation {summary.metric_label} ({scheme})."]
+    if searches > 1:
+        said.append(
+            f"Each of {summary.folds} outer folds has its own searches; a last one gives the model."
+        )
+    if "head" in trials:
+        said.append(
+            f"head: {trials['head']} trials on every fold; those that score best together are refitted."
+        )
+        if settings.new_languages:
+            said.append(
+                f"Leaving each language out counts for {settings.new_languages:.0%} of its score."
+            )
+    if "fine-tune" in trials:
+        said.append(
+            f"fine-tune: {trials['fine-tune']} trials from the best head, which vote as they are."
+        )
+    if "xlm-r" in trials:
+        probe = " with a linear probe" if settings.probe and "head" not in trials else ""
+        said.append(
+            f"xlm-r: the top of {trials['xlm-r']} trials (one seed each, on {settings.trial_share:.0%} "
+            f"of the texts), refitted on all of them and averaged{probe}."
+        )
+    encoders = " and ".join(filter(None, (settings.encoder, settings.second_encoder)))
+    said.append(f"Encoder: {encoders}. Study seed {summary.seed}.")
+    if summary.unlabelled_test_texts:
+        said.append(used_test_texts(summary.unlabelled_test_texts))
+    if summary.synthetic:
+        said.append("The data are synthetic.")
+    return " ".join(said)
+
+
+def methods(study: TextStudy) -> Iterator[Table]:
+    """Format 1 had one method, and no score beside its own."""
+    summary, names = study.summary, {metric.name: metric.label for metric in METRICS}
+    rows = [
+        {"method": name, summary.metric_label: Number(result.score, ".3f", result.interval)}
+        | {
+            names[own]: Number(score.score, ".3f", score.interval)
+            for own, score in result.pooled.items()
+        }
+        for name, result in study.methods.items()
+    ]
+    if len(rows[0]) > 2:
+        yield Table(
+            "methods",
+            "Methods",
+            "Scores of the test texts, with 95% intervals.",
+            pd.DataFrame(rows),
+        )
 
 
 def scores(study: TextStudy) -> Table:
+    summary, table = study.summary, study.tables["scores"]
+    name = score_column(study)
     rows = [
-        {"languages": row.group, "texts": row.rows, "r": Number(row.r, ".3f", (row.low, row.high))}
-        for row in study.tables["scores"].itertuples()
+        {
+            "languages": row["group"],
+            "texts": row["rows"],
+            name: Number(row.get("r", row.get("score")), ".3f", (row["low"], row["high"])),
+        }
+        for _, row in table.iterrows()
     ]
     caption = (
-        f"{study.summary.metric}, with 95% bootstrap intervals. Pooled r takes all texts together, "
-        f"as a leaderboard does; averaged r is the mean of each language's."
+        f"The exported model's {summary.metric}, with 95% bootstrap intervals. A pooled score takes "
+        "all texts together, as a leaderboard does; an averaged one is the mean of each language's."
     )
     return Table("results", "Test scores", caption, pd.DataFrame(rows))
 
 
-def effects(study: TextStudy) -> Iterator[Table | str]:
-    ((method, result),) = study.methods.items()
-    trials = study.trials[
-        (study.trials["method"] == method) & (study.trials["state"] == "complete")
-    ]
-    values = varied(trials).select_dtypes("number")
-    if len(trials) < 4 or values.empty:
-        return
-    tests = [stats.spearmanr(values[name], trials["score"]) for name in values]
-    adjusted = holm([test.pvalue for test in tests])
-    cells = pd.DataFrame(
-        {
-            "hyperparameter": values.columns,
-            "best trial": [Number(float(result.selected[0][name]), ".3g") for name in values],
-            "rank correlation with r": [Number(test.statistic, "+.2f") for test in tests],
-            "p": list(map(p_value, adjusted)),
-        }
-    )
-    caption = f"Over the {len(trials)} complete trials, with Holm's correction."
-    yield Table("effects", "What each hyperparameter did", caption, cells)
-    if effective := list(values.columns[adjusted < LEVEL]):
-        named = ", ".join(effective)
-        yield f"These had a measurable effect on validation r: {named}. No other did."
-    else:
-        yield f"In {len(trials)} trials, no hyperparameter had a measurable effect on validation r."
+def score_column(study: TextStudy) -> str:
+    label = study.summary.metric_label
+    return "r" if label == PEARSON.label else label
 
 
 def experiment_score(study: TextStudy, name: str) -> Number | str:
@@ -99,11 +125,19 @@ def leak(study: TextStudy) -> Iterator[Table | str]:
         "An experiment, which no search selects on. Splitting last puts one text's versions on "
         f"both sides, and validates on more extreme labels. {EXPERIMENT_NOTE}"
     )
-    yield Table("leak", "The size of the leak", caption, pd.DataFrame(rows, columns=["order", "r"]))
+    yield Table(
+        "leak",
+        "The size of the leak",
+        caption,
+        pd.DataFrame(rows, columns=["order", score_column(study)]),
+    )
 
 
 def losses(study: TextStudy, names: Sequence[str] = ("mse", "focal")) -> Table:
-    rows = [{"loss": loss, "r": experiment_score(study, f"raw {loss}")} for loss in names]
+    rows = [
+        {"loss": loss, score_column(study): experiment_score(study, f"raw {loss}")}
+        for loss in names
+    ]
     held_out = " and ".join(study.summary.settings.held_out) or "a fifth of the texts"
     caption = f"No translations; {held_out} held out. {EXPERIMENT_NOTE}"
     return Table("losses", "Losses", caption, pd.DataFrame(rows))
@@ -111,7 +145,7 @@ def losses(study: TextStudy, names: Sequence[str] = ("mse", "focal")) -> Table:
 
 def validation_schemes(study: TextStudy) -> Iterator[Table]:
     rows = [
-        {"validation": name, "r": experiment_score(study, name)}
+        {"validation": name, score_column(study): experiment_score(study, name)}
         for name, experiment in study.summary.experiments.items()
         if experiment.augmented and name not in LEAK
     ]

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from own_tables import labelled, study, task_of
 
 from trainables.core.trials import Outcome, Search, Trial
+from trainables.core.voting import greedy_shares
 from trainables.people.committee import ADAPTED, FINAL
-from trainables.people.selection import greedy_shares, to_refit
+from trainables.people.selection import to_refit
 from trainables.search.waves import propose
 
 

@@ -29,6 +29,7 @@ class Request:
     gpus_per_trial: float | None = None
     wait: float = 900
     test: str | Path | None = None
+    unlabelled: str | Path | None = None
     label: str | None = None
     user: str | None = None
     order: str | None = None
@@ -42,9 +43,10 @@ class Request:
     metric: str | None = None
     upload_rows: bool = False
 
-    # From Python, a DataFrame may stand in for the file `dataset`, and another for `test`.
+    # From Python, a DataFrame may stand in for the file `dataset`, and others for the other two.
     frame: Any = field(default=None, compare=False, repr=False)
     test_frame: Any = field(default=None, compare=False, repr=False)
+    unlabelled_frame: Any = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.trials is not None and not 1 <= self.trials <= MOST_TRIALS:

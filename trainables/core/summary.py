@@ -45,6 +45,13 @@ def unscored_note(users: Sequence[str], most: int) -> str:
     )
 
 
+def used_test_texts(count: int) -> str:
+    return (
+        f"The score used the test's texts: {count:,} of them were among the unlabelled ones, which "
+        "may be trained on with a model's labels. Their own labels were not used."
+    )
+
+
 class Record(BaseModel):
     """A field that was never set is left out of the file."""
 
@@ -94,9 +101,13 @@ class LanguageGroup(Record):
 
     kind: str
     rows: int
-    r: float
+    r: float | None = None  # the score again, where the metric is Pearson's r
+    score: float | None = None  # format 1 has r alone
     low: float
     high: float
+
+    def __str__(self) -> str:
+        return with_interval(self.score or self.r or 0.0, self.low, self.high)
 
 
 class MethodResult(Scores):
@@ -155,6 +166,8 @@ class TextSettings(ReportedSettings):
     experiments: str
     trial_share: float
     probe: bool
+    second_encoder: str | None = None
+    new_languages: float = 0
 
 
 class Summary(Record):
@@ -234,12 +247,19 @@ class TextSummary(Summary):
     label_kind: str = "graded"
     test_rows: int
     test: str | None  # the file's name
+    folds: int = 1  # that each text is held out in one of; 1 for a test set
+    unlabelled: int = 0  # texts that a model may label for itself
+    unlabelled_test_texts: int = 0  # test texts among them
     languages: list[str]
     translated_into: list[str]
     bands: list[float]
     not_searched: list[str]
     experiments: dict[str, ExperimentResult]
     settings: TextSettings
+
+    @property
+    def metric_label(self) -> str:
+        return self.metric.rpartition(" on ")[0]
 
 
 def as_changes(overrides: Mapping[str, Any]) -> dict[str, str]:

@@ -39,6 +39,7 @@ class Costs:
 
     trial: float
     refit: float
+    setup: float = 0.0  # what the search's first job does besides
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,18 @@ class Task(ABC, Generic[RefitT]):
 
     def trials_asked(self) -> int | None:
         """Return the budget that the user gave as a setting, which then acts as --trials does."""
+        return None
+
+    def most_trials(self, search: Search) -> int | None:
+        """Return the trials at which a costly search stops, whatever the budget."""
+        return None
+
+    def largest_pack(self, search: Search) -> int | None:
+        """Return the most trials of this search in a pack, if fewer than `worker_needs` allows."""
+        return None
+
+    def follows(self, search: Search) -> Search | None:
+        """Return the search that must end first. Its best trial gives the values that this lacks."""
         return None
 
     def ablations(self) -> dict[str, list[Ablation]]:

@@ -11,7 +11,6 @@ from trainables.core.summary import (
     Summary,
     TextSummary,
     as_assignments,
-    with_interval,
 )
 
 UNTUNED, PUBLISHED = "untuned", "published"
@@ -21,6 +20,8 @@ def print_results(
     console: Console, summary: Summary, answer: Sequence[str], published_groups: Mapping[str, str]
 ) -> None:
     """`published_groups` has what others have scored on a text study's official test set."""
+    if isinstance(summary, TextSummary) and summary.metric_label != "Pearson r":
+        published_groups = {}
     if isinstance(summary, TextSummary) and not summary.test:
         published_groups = {}
     for sentence in answer:
@@ -32,8 +33,8 @@ def print_results(
         console.print(f"{UNTUNED}: trial 0 alone, which has each method's starting values")
     _print_new_items(console, summary)
     console.print()
+    _print_groups(console, summary.methods[summary.exported_name], published_groups)
     for name, result in summary.methods.items():
-        _print_groups(console, result, published_groups)
         if result.recommended and summary.found_something:
             console.print(f"{name}: recommended {as_assignments(result.recommended)}")
         _print_failures(console, name, result)
@@ -73,8 +74,10 @@ def _print_new_items(console: Console, summary: Summary) -> None:
 
 
 def _print_groups(console: Console, result: MethodResult, published: Mapping[str, str]) -> None:
+    if len(result.groups) == 1 and not published:
+        return  # the table above has it
     for name, group in result.groups.items():
-        line = f"{name:>17}: {with_interval(group.r, group.low, group.high)}"
+        line = f"{name:>17}: {group}"
         if name in published:
             line += f"   published: {published[name]}"
         console.print(line)

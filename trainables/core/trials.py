@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from trainables.core.arrays import Arrays
 from trainables.core.space import Config
 
 Curve = dict[int, float]  # the validation score at each training step
@@ -44,6 +45,7 @@ class Outcome:
     chosen: Config = field(default_factory=dict)  # values that were read off the curve
     reason: str = ""
     predictions: np.ndarray | None = None  # on validation rows
+    kept: Arrays = field(default_factory=dict)  # the trial's model, if it may vote as it is
 
 
 @dataclass

@@ -11,6 +11,7 @@ from trainables.errors import StudyError
 DATA_OPTIONS = (
     "data",
     "test",
+    "unlabelled",
     "label",
     "user",
     "order",
@@ -35,15 +36,18 @@ class DataSet:
 
 BUILT_IN = {
     "demo": DataSet("demo_ratings", ("metric",)),
-    "demo-text": DataSet("demo_texts"),
+    "demo-text": DataSet("demo_texts", ("metric",)),
     "hazumi1902": DataSet("hazumi.study", ("data", "metric")),
     "hazumi1911": DataSet("hazumi.study", ("data", "metric")),
-    "mint": DataSet("mint.study", ("data", "test"), TEST_SCORES),
+    "mint": DataSet("mint.study", ("data", "test", "unlabelled", "metric"), TEST_SCORES),
 }
 OWN_RATINGS = DataSet(
-    "own_ratings", tuple(o for o in DATA_OPTIONS if o not in ("data", "language"))
+    "own_ratings", tuple(o for o in DATA_OPTIONS if o not in ("data", "language", "unlabelled"))
 )
-OWN_TEXTS = DataSet("own_texts", ("test", "label", "text", "language", "keep"))
+OWN_TEXTS = DataSet(
+    "own_texts",
+    ("test", "unlabelled", "label", "text", "language", "item", "fold", "keep", "metric"),
+)
 
 
 def find_dataset(request: Request) -> DataSet:

@@ -5,8 +5,9 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import XLMRobertaConfig, XLMRobertaModel
 
 from trainables.datasets.mint.published import LANGUAGES
-from trainables.text.checkpoint import Checkpoint
+from trainables.encoders.checkpoint import Checkpoint
 
+DEMO = "demo"  # its name, as the setting `encoder`
 MEANINGS = 24  # each language has a word for each
 SIGNS = 8  # the first meanings have one sign in every language
 

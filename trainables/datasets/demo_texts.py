@@ -9,7 +9,9 @@ import pandas as pd
 from trainables.core.request import Request
 from trainables.datasets.demo_encoder import MEANINGS, word
 from trainables.datasets.mint.study import as_in_the_paper
-from trainables.datasets.texts import text_task
+from trainables.datasets.texts import text_task, wanted_label
+from trainables.errors import StudyError
+from trainables.tables.labels import Wanted
 from trainables.text.corpus import Columns, Corpus
 from trainables.text.task import TextTask
 
@@ -22,6 +24,8 @@ def prepare(request: Request, name: str, has_gpu: Callable[[], bool]) -> TextTas
     train, test, translations = demo_texts()
     corpus = Corpus(name, Columns(), train, test, "synthetic", translations, synthetic=True)
     request = replace(request, space=request.space or "demo")
+    if wanted_label(request) != Wanted():
+        raise StudyError("demo-text has a graded label, and takes no setting that changes it")
     return text_task(request, as_in_the_paper(corpus), None, has_gpu)
 
 

@@ -103,6 +103,19 @@ def score_on_new_items(
     return Score(score=score(*samples), interval=interval)
 
 
+def resampled_by_group(
+    metric: Metric, predictions: np.ndarray, label: np.ndarray, group: np.ndarray, user: np.ndarray
+) -> np.ndarray:
+    """Return (groups, 1 + resamples): each group's score, and then its score in each resample."""
+    users, scorer = np.arange(user.max() + 1), metric.scorer(predictions, label, group)
+
+    def scores(drawn: np.ndarray) -> np.ndarray:
+        return scorer(np.bincount(drawn, minlength=len(users))[user]).value
+
+    own = scores(users)[:, None]
+    return np.hstack([own, _resampled(scores, [users]) + 0 * own])
+
+
 def middle_95(resampled: np.ndarray) -> tuple[float, float]:
     """Pass over any resample that could not be scored."""
     low, high = np.nanquantile(resampled, [0.025, 0.975])
@@ -110,7 +123,7 @@ def middle_95(resampled: np.ndarray) -> tuple[float, float]:
 
 
 def _resampled(
-    score: Callable[..., float], samples: Sequence[np.ndarray], batch: int | None = None
+    score: Callable[..., ArrayLike], samples: Sequence[np.ndarray], batch: int | None = None
 ) -> np.ndarray:
     """Score each resample. The first of the `samples` is the users, and one alone gives none."""
     if len(samples[0]) < 2:

@@ -5,7 +5,7 @@ A row has one score, or one for each class. So scores, targets and predictions a
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -46,6 +46,10 @@ class LabelKind(ABC):
     def sides(self) -> int:
         """Count the groups that `side` makes. A network has as many outputs."""
         return 2
+
+    def metric_named(self, name: str) -> Metric:
+        suitable = [self.metric, *self.pooled_metrics, *self.other_metrics]
+        return metrics.find_metric(name, suitable, self.name)
 
     @abstractmethod
     def labels(self, rating: np.ndarray) -> np.ndarray:
@@ -228,6 +232,12 @@ class Classes(LabelKind):
         each = {f"p_{name}": own for name, own in zip(self.names, predictions, strict=True)}
         return {PREDICTION: self.shown(predictions.argmax(0))} | each
 
+    def column_types(self) -> dict[str, str]:
+        """Name the type of each of those columns, as a model's signature does."""
+        types = {"i": "long", "f": "double", "U": "string"}
+        example = self.columns(np.zeros((self.sides, 1)))
+        return {name: types[values.dtype.kind] for name, values in example.items()}
+
     def link(self, scores: np.ndarray) -> np.ndarray:
         return np.asarray(softmax(scores, axis=-2))
 
@@ -267,6 +277,13 @@ class Classes(LabelKind):
 
 
 KINDS: dict[str, type[LabelKind]] = {kind.name: kind for kind in (Binary, Graded, Classes)}
+
+
+def stored_kind(threshold: float | None, classes: Sequence[ClassName]) -> LabelKind:
+    """Make a kind again, from what a model's description holds."""
+    if classes:
+        return Classes(tuple(classes))
+    return Graded() if threshold is None else Binary(threshold)
 
 
 def _variance(scores: np.ndarray) -> float:

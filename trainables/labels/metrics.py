@@ -42,6 +42,10 @@ def metric_titled(title: str) -> Metric:
     return next(metric for metric in METRICS if metric.title == title)
 
 
+def metric_labelled(label: str) -> Metric:
+    return next(metric for metric in METRICS if metric.label == label)
+
+
 def find_metric(name: str, among: Sequence[Metric], kind: str) -> Metric:
     """`among` has the metrics that suit a label of this `kind`."""
     plain = name.strip().lower().replace("-", "_").replace(" ", "_")

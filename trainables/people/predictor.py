@@ -64,7 +64,6 @@ class PerUserModel:
         return Embedder(self._description.encoder, self._description.encoder_layer)
 
     def _features(self, inputs: pd.DataFrame) -> np.ndarray:
-        """The encoder is loaded only if there is a text to embed."""
         blocks = self._description.blocks
-        raw, _ = raw_features(inputs, blocks, lambda texts: self._embedder(texts))
+        raw, _ = raw_features(inputs, blocks, self._embedder)
         return raw

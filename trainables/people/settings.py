@@ -13,15 +13,14 @@ from pydantic import (
     field_validator,
 )
 
-from trainables.core.settings import BaseSettings
 from trainables.core.space import Value
-from trainables.tables.labels import Wanted
+from trainables.tables.label_settings import LabelSettings
 from trainables.tables.reading import key
 
 MOST_FOLDS = 300
 
 
-class Settings(BaseSettings):
+class Settings(LabelSettings):
     # `--ablate additions` turns each of these off, by the value beside it.
     additions: ClassVar[dict[str, Value]] = {"target": "label", "history": 0, "personal": 0}
 
@@ -30,9 +29,6 @@ class Settings(BaseSettings):
     inner_folds: int = Field(3, ge=2, le=20)
     support: Literal["balanced", "first", "rolling"] = "first"  # of held-out users
     support_size: int = Field(10, ge=0, le=100)
-    label: Literal["binary", "graded", "classes"] | None = None  # None: as the labels suggest
-    threshold: float | None = None  # None: the corpus's own
-    positive_label: str | None = None  # among a table's labels; several are parted by commas
 
     # Inputs
     modalities: tuple[str, ...] = ("all",)
@@ -60,10 +56,6 @@ class Settings(BaseSettings):
         return self.support == "balanced"
 
     @property
-    def wanted_label(self) -> Wanted:
-        return Wanted(self.label, self.threshold, self.positive_label)
-
-    @property
     def rolling(self) -> bool:
         return self.support == "rolling"
 
@@ -74,11 +66,6 @@ class Settings(BaseSettings):
             return check(value.lower().replace("_", "-") if isinstance(value, str) else value)
         except ValidationError:
             raise ValueError(f"give a number from 2 to {MOST_FOLDS}, or leave-one-out") from None
-
-    @field_validator("positive_label", mode="before")
-    @classmethod
-    def _as_text(cls, value: Any) -> Any:
-        return value if value is None else str(value)
 
     @field_validator("emphasis", mode="before")
     @classmethod

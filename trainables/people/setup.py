@@ -8,15 +8,14 @@ import numpy as np
 
 from search_spaces.loader import load_space
 from trainables.core.names import check_names
-from trainables.core.pretrained import encoder_identity, locate
 from trainables.core.request import Request
 from trainables.core.seeds import derive
 from trainables.core.space import Space
 from trainables.core.summary import INFLATED, unscored_note
+from trainables.encoders.pretrained import encoder_identity, locate
 from trainables.errors import StudyError
 from trainables.labels.kinds import Binary, Classes
 from trainables.labels.metric import Metric
-from trainables.labels.metrics import find_metric
 from trainables.people.data.cohort import assemble
 from trainables.people.data.corpus import Block, Corpus
 from trainables.people.data.features import modalities_of
@@ -52,9 +51,7 @@ def asked_space(
 
 
 def asked_metric(request: Request, corpus: Corpus) -> Metric | None:
-    kind = corpus.kind
-    suitable = [kind.metric, *kind.pooled_metrics, *kind.other_metrics]
-    return find_metric(request.metric, suitable, kind.name) if request.metric else None
+    return corpus.kind.metric_named(request.metric) if request.metric else None
 
 
 def build_task(

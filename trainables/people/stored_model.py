@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from pydantic import BaseModel
 
 from trainables.core.arrays import Arrays, under_prefix, with_prefix
 from trainables.core.model_files import Description, read_arrays, write_model
 from trainables.core.signature import Signature
-from trainables.labels.kinds import Binary, Classes, ClassName, Graded, LabelKind
+from trainables.labels.kinds import Classes, ClassName, Graded, LabelKind, stored_kind
 from trainables.people.blending.blend import Blend
 from trainables.people.blending.ensemble import Ensemble
 from trainables.people.blending.terms import PersonalTerms
@@ -42,9 +41,7 @@ class InputSchema(BaseModel):
 
     @property
     def kind(self) -> LabelKind:
-        if self.classes:
-            return Classes(tuple(self.classes))
-        return Graded() if self.threshold is None else Binary(self.threshold)
+        return stored_kind(self.threshold, self.classes)
 
     @property
     def words(self) -> Sequence[str]:
@@ -73,9 +70,7 @@ class PeopleDescription(InputSchema, Description):
         if isinstance(self.kind, Graded):
             outputs = dict.fromkeys(("prediction", "low", "high"), "double")
         elif isinstance(self.kind, Classes):
-            types = {"i": "long", "f": "double", "U": "string"}
-            example = self.kind.columns(np.zeros((self.kind.sides, 1)))
-            outputs = {name: types[values.dtype.kind] for name, values in example.items()}
+            outputs = self.kind.column_types()
         return Signature(self._spelt(required_columns(self.blocks)), self._spelt(optional), outputs)
 
     def _spelt(self, names: Sequence[str]) -> list[str]:

@@ -12,6 +12,7 @@ import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, TrialState
 
+from trainables.core.arrays import under_prefix, with_prefix
 from trainables.core.folder import Folder
 from trainables.core.seeds import derive
 from trainables.core.space import Parameter
@@ -101,7 +102,8 @@ class Ledger:
             }
         )
         if outcome.predictions is not None:
-            self._folder.save(f"{self._key}/{trial.number}", {"validation": outcome.predictions})
+            arrays = {"validation": outcome.predictions} | with_prefix("kept", outcome.kept)
+            self._folder.save(f"{self._key}/{trial.number}", arrays)
         self._study.add_trial(
             optuna.trial.create_trial(
                 state=STATES[outcome.state],
@@ -121,8 +123,9 @@ class Ledger:
         self.count += 1
 
     def with_predictions(self, trial: Trial) -> Trial:
-        predictions = self._folder.load(f"{self._key}/{trial.number}")["validation"]
-        return replace(trial, outcome=replace(trial.outcome, predictions=predictions))
+        arrays = self._folder.load(f"{self._key}/{trial.number}")
+        predictions, kept = arrays["validation"], under_prefix("kept", arrays)
+        return replace(trial, outcome=replace(trial.outcome, predictions=predictions, kept=kept))
 
     def refit_name(self, chosen: Sequence[Trial], part: int) -> str:
         """A refit is stored under its choice, so more trials that change nothing cost nothing."""

@@ -35,6 +35,7 @@ class Schedule:
         self.on_trial: Callable[[Search, Trial], None] = lambda search, trial: None
         self._costs = {search: task.costs(search) for search in self.ledgers}
         self._idle = deque(self.ledgers)  # searches whose next wave is yet to be proposed
+        self._waiting: dict[Search, list[Search]] = {}  # by the search that they follow
         self._ready: deque[Job] = deque()
         self._early: dict[Search, dict[int, Trial]] = {search: {} for search in self.ledgers}
         self._refitted: dict[Search, float] = dict.fromkeys(self.ledgers, 0)  # the share stored
@@ -46,7 +47,12 @@ class Schedule:
 
     def goal(self, search: Search) -> int:
         """A space with nothing to search has one configuration."""
-        return self._folder.budget.trials if self._task.space.is_searched(search.method) else 1
+        if not self._task.space.is_searched(search.method):
+            return 1
+        trials = self._folder.budget.trials
+        return max(
+            min(trials, self._task.most_trials(search) or trials), self.ledgers[search].count
+        )
 
     @property
     def finished(self) -> bool:
@@ -62,7 +68,8 @@ class Schedule:
         done = total = 0.0
         for search, cost in self._costs.items():
             done += cost.trial * self.ledgers[search].count + cost.refit * self._refitted[search]
-            total += cost.trial * self.goal(search) + cost.refit
+            done += cost.setup if self.ledgers[search].count else 0
+            total += cost.setup + cost.trial * self.goal(search) + cost.refit
         return done, total
 
     def next_job(self) -> Job | None:
@@ -87,6 +94,7 @@ class Schedule:
             self.on_trial(job.search, trial)
         if ledger.count == wave.stop:
             self._idle.append(job.search)
+            self._idle.extend(self._waiting.pop(job.search, []))
 
     def results(self) -> dict[Search, SearchResult[Any]]:
         results = {}
@@ -122,12 +130,19 @@ class Schedule:
         if ledger.count == self.goal(search):
             self._plan_refit(search)
             return
+        leader = self._task.follows(search)
+        if leader and self.ledgers[leader].count < self.goal(leader):
+            self._waiting.setdefault(leader, []).append(search)
+            return
         wave = self._wave(search)
         history = ledger.history()[: wave.start]
         configs = propose(ledger.parameters, history, len(wave), f"{self._task.seed} {search}")
+        if leader:
+            configs = [self._chosen(leader)[0].config | config for config in configs]
+        pack = min(self._pack, self._task.largest_pack(search) or self._pack)
         curves = [trial.intermediate_values for trial in history[-CURVES_FOR_PRUNING:]]
-        for at in range(0, len(wave), self._pack):
-            members = configs[at : at + self._pack]
+        for at in range(0, len(wave), pack):
+            members = configs[at : at + pack]
             # A pack that was recorded in part runs again whole, so that it rounds as it did.
             if wave.start + at + len(members) > ledger.count:
                 self._ready.append(Pack(search, wave.start + at, members, curves))

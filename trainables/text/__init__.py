@@ -1,1 +1,1 @@
-"""The text study: fine-tune an encoder to predict how a text was rated."""
+"""The text study: predict how a text was rated, from pretrained encoders."""

@@ -1,14 +1,15 @@
 """Translations added by label band, and the rows they are drawn from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from trainables.tables.twins import twin_groups
+from trainables.tables.twins import joined, twin_groups
+from trainables.text.corpus import Corpus
 
 BANDS = 7  # of labels; each starts at its edge
 RATIOS = [f"{side}_{band}" for side in ("seen", "unseen") for band in range(1, BANDS + 1)]
@@ -25,6 +26,8 @@ class Rows:
 
     text: np.ndarray  # a number for each distinct text, so repeats share one
     twin: np.ndarray  # a number that a text shares with its near copies too
+    group: np.ndarray  # and one that it also shares with the texts of its item
+    fold: np.ndarray  # the user's, by number, or -1
     source: np.ndarray  # the original's row; an original is its own source
     label: np.ndarray
     language: np.ndarray
@@ -46,6 +49,10 @@ class Rows:
     def count_distinct(self, rows: np.ndarray) -> int:
         """Count the texts among `rows`, with near copies as one."""
         return len(np.unique(self.twin[rows]))
+
+    def clusters(self, rows: np.ndarray) -> np.ndarray:
+        """Number the groups of the `rows` from 0, for a bootstrap to draw."""
+        return np.unique(self.group[rows], return_inverse=True)[1]
 
     def has_near_copies(self) -> bool:
         """Say whether any original text has a near copy that is not exactly the same."""
@@ -71,28 +78,55 @@ class Rows:
             taken.append(rows[np.argsort(self.order[rows])[:count]])
         return np.concatenate(taken)
 
+    def within_ratios(
+        self, training: int, most: Mapping[str, float], texts: list[str]
+    ) -> tuple["Rows", list[str]]:
+        """Drop the translations that the `most` of each ratio would not add to the `training` texts."""
+        taken = self.augmented(np.arange(training), most, np.ones(len(self.text), bool))
+        kept = np.union1d(self.originals, taken)
+        rows = Rows(**{own.name: getattr(self, own.name)[kept] for own in fields(self)})
+        text, used = pd.factorize(rows.text)
+        return replace(rows, text=text), [texts[k] for k in used]
+
 
 def join_translations(
-    train: pd.DataFrame,
-    test: pd.DataFrame | None,
-    translations: pd.DataFrame,
-    edges: tuple[float, ...],
-    seed: int,
+    corpus: Corpus, edges: tuple[float, ...], seed: int
 ) -> tuple[Rows, list[str]]:
     """Return the rows, and the distinct texts that they number."""
-    corpus = pd.concat([train, test], ignore_index=True).reset_index(names="source")
-    added = corpus[: len(train)].drop_duplicates("text").merge(translations, on="text")
+    train = corpus.train
+    originals = pd.concat([train, corpus.test], ignore_index=True).reset_index(names="source")
+    added = originals[: len(train)].drop_duplicates("text").merge(corpus.translations, on="text")
     added = added[
         (added["target_language"] != added["language"]) & (added["translation"] != added["text"])
     ]
     added = added.assign(text=added["translation"], language=added["target_language"])
-    rows = pd.concat([corpus, added[corpus.columns]])
+    rows = pd.concat([originals, added[originals.columns]])
     text, distinct = pd.factorize(rows["text"])
-    label = rows["label"].to_numpy(float)
-    band = np.searchsorted(edges, label, side="right")
+    rating = rows["label"].to_numpy(float)
+    band = np.searchsorted(edges, rating, side="right")
     ratio = band + BANDS * ~rows["language"].isin(train["language"]).to_numpy()
-    ratio[: len(corpus)] = -1
-    order = np.random.default_rng(seed).permutation(len(rows))
-    language = rows["language"].to_numpy(str)
-    twin, source = twin_groups(list(distinct))[text], rows["source"].to_numpy(int)
-    return Rows(text, twin, source, label, language, band, ratio, order), list(distinct)
+    ratio[: len(originals)] = -1
+    twin = twin_groups(list(distinct))[text]
+    fold = np.full(len(rows), -1)
+    if "fold" in rows:
+        names = sorted(train["fold"].unique(), key=lambda name: (len(name), name))
+        fold = pd.Index(names).get_indexer(rows["fold"])
+    joined_rows = Rows(
+        text=text,
+        twin=twin,
+        group=_with_items(twin, originals["item"]) if "item" in rows else twin,
+        fold=fold,
+        source=rows["source"].to_numpy(int),
+        label=corpus.kind.labels(rating),
+        language=rows["language"].to_numpy(str),
+        band=band,
+        ratio=ratio,
+        order=np.random.default_rng(seed).permutation(len(rows)),
+    )
+    return joined_rows, list(distinct)
+
+
+def _with_items(twin: np.ndarray, item: pd.Series) -> np.ndarray:
+    """Join the twins that share an `item`, which the first rows have."""
+    count, items = twin.max() + 1, pd.factorize(item)[0]
+    return joined(count + items.max() + 1, np.c_[twin[: len(item)], count + items])[twin]

@@ -1,19 +1,23 @@
-"""Labelled texts and their translations, read and cleaned."""
+"""Labelled texts, their translations and any unlabelled ones, read and cleaned."""
 
-import html
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from trainables.core.request import Request
 from trainables.errors import StudyError
-from trainables.labels.kinds import Graded, LabelKind
-from trainables.tables.cells import filled, numbers
-from trainables.tables.label_checks import refuse_codes, without_totals
+from trainables.labels.kinds import Binary, Classes, Graded, LabelKind
+from trainables.tables.categories import folded
+from trainables.tables.cells import filled
+from trainables.tables.label_checks import refuse_a_slip, refuse_codes, without_totals
+from trainables.tables.label_kind import choose_kind
+from trainables.tables.labels import Scale, Wanted, label_words, read_ratings, refuse_other_scale
 from trainables.tables.reading import key, read_table
 from trainables.tables.spreadsheets import undo_spreadsheet_guard
+from trainables.text.cleaning import clean
 
 TRANSLATION_COLUMNS = ["text", "target_language", "translation"]
 ONE_LANGUAGE = "Unspecified"
@@ -24,16 +28,24 @@ class Columns:
     text: str = "text"
     label: str = "label"
     language: str | None = "language"
+    item: str | None = None
+    fold: str | None = None
 
 
 @dataclass(frozen=True)
 class Corpus:
+    """`train` and `test` are indexed by their rows' places in the file, from 0.
+
+    Their columns are text, label (a number) and language, and any item and fold.
+    """
+
     name: str
     columns: Columns
-    train: pd.DataFrame  # as `read_texts` returns it
+    train: pd.DataFrame
     test: pd.DataFrame | None
     test_name: str | None
     translations: pd.DataFrame
+    unlabelled: Sequence[str] = ()
     kind: LabelKind = field(default_factory=Graded)
     synthetic: bool = False
     notes: list[str] = field(default_factory=list)  # on how the files were read
@@ -42,66 +54,85 @@ class Corpus:
     bands: tuple[float, ...] = ()  # the edges between label bands
     held_out: tuple[str, ...] = ()  # the languages to validate on
     language_pairs: tuple[tuple[str, ...], ...] = ()  # to hold out in experiments
+    presets: dict[str, dict[str, Any]] = field(default_factory=dict)  # settings, by space
 
 
 def read_corpus(
-    name: str,
-    path: Path,
-    test: Path | None,
-    columns: Columns,
-    keep: Sequence[str] = (),
-    frames: tuple[pd.DataFrame | None, pd.DataFrame | None] = (None, None),
+    name: str, path: Path, test: Path | None, columns: Columns, request: Request, wanted: Wanted
 ) -> Corpus:
-    """The corpus has no translations yet. The two `frames` may stand in for the two files."""
+    """The corpus has no translations yet. The request's frames may stand in for the files."""
     notes: list[str] = []
     headers: dict[str, str] = {}
-    train = read_texts(path, columns, keep, notes, frames[0], headers)
-    tested = read_texts(test, columns, keep, notes, frames[1]) if test else None
-    none = pd.DataFrame(columns=TRANSLATION_COLUMNS, dtype="str")
-    columns = replace(columns, text=headers[key(columns.text)])  # which a model's signature names
-    return Corpus(name, columns, train, tested, test.name if test else None, none, notes=notes)
+    label, is_kept = key(columns.label), key(columns.label) in map(key, request.keep)
+    cells = _read_cells(path, columns, notes, request.frame, headers)
+    words = label_words(cells, label, wanted, path)
+    rating = read_ratings(cells, label, words, path)
+    if not is_kept and wanted.kind != Classes.name:
+        refuse_codes(rating, path)
+    if wanted == Wanted():
+        refuse_a_slip(cells[label], rating, path)
+    kind = choose_kind(rating.to_numpy(), words, wanted, columns.label)
+    if isinstance(kind, Binary):
+        spelt = cells[label][kind.labels(rating) & ~rating.duplicated()]
+        positive = " or ".join(spelt) if words or len(spelt) == 1 else f"{kind.threshold:g} or more"
+        notes.append(f"A text is positive when {columns.label} is {positive}.")
+
+    tested = None
+    if test:
+        test_columns = replace(columns, fold=None)
+        test_cells = _read_cells(test, test_columns, notes, request.test_frame)
+        test_rating = read_ratings(test_cells, label, words, test)
+        if not is_kept and not isinstance(kind, Classes):
+            refuse_codes(test_rating, test)
+        if not isinstance(kind, Graded):
+            classes = rating.unique().tolist() if isinstance(kind, Classes) else []
+            scale = Scale(rating.min(), rating.max(), rating.nunique() == 2, words, classes)
+            refuse_other_scale(test_cells[label], test_rating, scale, test)
+        tested = _texts(test_cells, test_rating, test_columns, test)
+    return Corpus(
+        name,
+        replace(columns, text=headers[key(columns.text)]),  # which a model's signature names
+        _texts(cells, rating, columns, path),
+        tested,
+        test.name if test else None,
+        pd.DataFrame(columns=TRANSLATION_COLUMNS, dtype="str"),
+        _read_unlabelled(request, columns.text, notes),
+        kind,
+        notes=notes,
+    )
 
 
-def clean(text: str) -> str:
-    """Training and prediction clean alike. Translators also leave entities such as &39;."""
-    text = re.sub(r"&(\d+);", r"&#\1;", text)
-    # Only whole entities: html.unescape alone would also rewrite the &copy in a link.
-    return " ".join(re.sub(r"&#?\w+;", lambda match: html.unescape(match[0]), text).split())
-
-
-def read_texts(
+def _read_cells(
     path: Path,
     columns: Columns,
-    keep: Sequence[str] = (),
-    notes: list[str] | None = None,
-    frame: pd.DataFrame | None = None,
+    notes: list[str],
+    frame: pd.DataFrame | None,
     headers: dict[str, str] | None = None,
 ) -> pd.DataFrame:
-    """Return columns text, label and language, indexed by the rows' places in the file, from 0.
+    needed = list(dict.fromkeys(name for name in vars(columns).values() if name))
+    cells = read_table(path, needed, notes, frame, headers)
+    return without_totals(cells, key(columns.text), key(columns.label), path, notes, texts=True)
 
-    What the user should know is added to `notes`.
-    """
-    notes, label = [] if notes is None else notes, key(columns.label)
-    table = read_table(
-        path, [name for name in vars(columns).values() if name], notes, frame, headers
-    )
-    table = without_totals(table, key(columns.text), label, path, notes, texts=True)
-    texts = pd.DataFrame(
-        {
-            "text": filled(table[key(columns.text)], path).map(clean),
-            "label": numbers(table, path, [label], required=True)[label],
-            "language": filled(table[key(columns.language)], path).str.title()
-            if columns.language
-            else ONE_LANGUAGE,
-        }
-    )
-    if texts["label"].nunique() < 2:
-        raise StudyError(
-            f"{path}: every {columns.label} is the same, so nothing correlates with it"
-        )
-    if label not in map(key, keep):
-        refuse_codes(texts["label"].rename(label), path)
+
+def _texts(cells: pd.DataFrame, rating: pd.Series, columns: Columns, path: Path) -> pd.DataFrame:
+    text = filled(cells[key(columns.text)], path).map(clean)
+    texts = pd.DataFrame({"text": text, "label": rating, "language": ONE_LANGUAGE})
+    if columns.language:
+        texts["language"] = filled(cells[key(columns.language)], path).str.title()
+    for role, column in {"item": columns.item, "fold": columns.fold}.items():
+        if column:
+            texts[role] = folded(filled(cells[key(column)], path))
     return texts.set_axis(texts.index - 1)
+
+
+def _read_unlabelled(request: Request, column: str, notes: list[str]) -> list[str]:
+    if not request.unlabelled:
+        return []
+    path = Path(request.unlabelled)
+    texts = read_table(path, [column], notes, request.unlabelled_frame)[key(column)].map(clean)
+    if (texts == "").all():
+        raise StudyError(f"{path} has no text under {column}")
+    return list(texts[texts != ""].unique())
 
 
 def read_translations(path: Path, notes: list[str] | None = None) -> pd.DataFrame:

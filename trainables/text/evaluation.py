@@ -1,66 +1,55 @@
-"""Score the test set: over all languages, over seen and unseen ones, and in each."""
+"""Score held-out texts: over all languages, over seen and unseen ones, and in each."""
 
-import warnings
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from trainables.labels.intervals import ROW_RESAMPLES, middle_95
-from trainables.labels.metric import Metric
+from trainables.labels.intervals import middle_95, resampled_by_group
+from trainables.labels.metric import Metric, mean_of_known
 
 FEWEST_ROWS = 3
 
 
 def language_scores(
-    predictions: pd.DataFrame, seen: Collection[str], metric: Metric
+    predictions: np.ndarray, texts: pd.DataFrame, seen: Collection[str], metric: Metric
 ) -> pd.DataFrame:
-    """Score `prediction` against `label`, with 95% bootstrap intervals over rows.
+    """`texts` has the columns label, language and cluster. The intervals resample clusters.
 
     The first row is all languages pooled. Then come seen and unseen ones pooled, the means of
     their languages' scores, and each language.
     """
-    is_seen = predictions["language"].isin(seen)
-    groups = {"all": predictions}
-    if min(is_seen.sum(), (~is_seen).sum()) >= FEWEST_ROWS:
-        groups |= {"seen": predictions[is_seen], "unseen": predictions[~is_seen]}
-    table = [
-        _row(f"{name}, pooled", "pooled", len(rows), _resampled(rows, metric, 0))
-        for name, rows in groups.items()
-    ]
 
-    sizes, by_language = predictions["language"].value_counts(), {}
-    for seed, (name, rows) in enumerate(predictions.groupby("language")):
-        varies = metric.can_score(rows["label"]) and rows["prediction"].nunique() > 1
-        if len(rows) >= FEWEST_ROWS and varies:
-            by_language[str(name)] = _resampled(rows, metric, seed)
-    if len(by_language) > 1:
-        for name, rows in groups.items():
-            own = sorted(by_language.keys() & set(rows["language"]))
-            if own:
-                mean = np.mean([by_language[language] for language in own], axis=0)
-                table.append(_row(f"{name}, averaged", "averaged", len(rows), mean))
-        for name, scores in by_language.items():
-            table.append(_row(name, "language", int(sizes[name]), scores))
-    return pd.DataFrame(table, columns=["group", "kind", "rows", "r", "low", "high"])
+    def resampled(group: np.ndarray) -> np.ndarray:
+        label, cluster = texts["label"].to_numpy(), texts["cluster"].to_numpy()
+        return resampled_by_group(metric, predictions, label, group, cluster)
+
+    is_seen = texts["language"].isin(seen).to_numpy()
+    sides = {"all": np.ones(len(texts), bool)}
+    table = [_row("all, pooled", "pooled", len(texts), resampled(np.zeros(len(texts), int))[0])]
+    if min(is_seen.sum(), (~is_seen).sum()) >= FEWEST_ROWS:
+        sides |= {"seen": is_seen, "unseen": ~is_seen}
+        for name, scores in zip(("seen", "unseen"), resampled(1 - is_seen), strict=True):
+            if not np.isnan(scores[0]):
+                table.append(_row(f"{name}, pooled", "pooled", sides[name].sum(), scores))
+
+    number, names = pd.factorize(texts["language"], sort=True)
+    if len(names) > 1:
+        sizes, by_language = np.bincount(number), resampled(number)
+        scored = (sizes >= FEWEST_ROWS) & ~np.isnan(by_language[:, 0])
+        for name, rows in sides.items():
+            own = scored & np.isin(np.arange(len(names)), number[rows])
+            if own.any() and scored.sum() > 1:
+                mean = mean_of_known(by_language[own])
+                table.append(_row(f"{name}, averaged", "averaged", rows.sum(), mean))
+        for k in np.flatnonzero(scored):
+            table.append(_row(names[k], "language", sizes[k], by_language[k]))
+    scores_table = pd.DataFrame(table, columns=["group", "kind", "rows", "score", "low", "high"])
+    if metric.name == "r":
+        scores_table.insert(3, "r", scores_table["score"])
+    return scores_table
 
 
 def _row(group: str, kind: str, rows: int, scores: np.ndarray) -> tuple[object, ...]:
-    return group, kind, rows, scores[0], *middle_95(scores[1:])
-
-
-def _resampled(rows: pd.DataFrame, metric: Metric, seed: int) -> np.ndarray:
-    """Return the score of the rows, and then that of each resample."""
-    pair = rows["prediction"].to_numpy(float), rows["label"].to_numpy(float)
-    with warnings.catch_warnings(action="ignore"):  # a small resample may be constant
-        drawn = stats.bootstrap(
-            pair,
-            metric.score,
-            paired=True,
-            n_resamples=ROW_RESAMPLES,
-            batch=50,
-            method="percentile",
-            rng=seed,
-        )
-        return np.r_[metric.score(*pair), drawn.bootstrap_distribution]
+    """`scores` has the score, and then that of each resample."""
+    return group, kind, int(rows), scores[0], *middle_95(scores)

@@ -1,6 +1,6 @@
 """Fit a space's hyperparameters to the data at hand, and to each experiment."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -13,24 +13,38 @@ Parameters = dict[str, Parameter]
 
 
 def live_parameters(
-    parameters: Parameters, supply: Mapping[str, float]
+    parameters: Parameters, supply: Mapping[str, float], second_encoder: bool, unlabelled: bool
 ) -> tuple[Parameters, list[str]]:
-    """Never search what can do nothing. Also return the names of those that are fixed for it.
+    """Never search what can do nothing. Also return the ratios, and γ, that are fixed for it.
 
     `supply` has the largest value of each ratio that still adds a translation.
     """
     live, dead = dict(parameters), []
     for name, most in supply.items():
-        p = live[name]
+        p = live.get(name, Parameter())
         if p.searched and most <= min(map(float, p.range or p.choices)):
             live[name] = Parameter(value=most)
             dead.append(name)
         elif p.range:
             live[name] = replace(p, range=(p.range[0], min(p.range[1], most)))
-    if live["gamma"].searched and "focal" not in (live["loss"].value, *live["loss"].choices):
+    loss = live.get("loss")
+    if loss and live["gamma"].searched and "focal" not in (loss.value, *loss.choices):
         live["gamma"] = Parameter(value=0)
         dead.append("gamma")
-    return live, dead
+    idle: dict[str, Value] = {} if unlabelled else {"pseudo": 0}
+    if not second_encoder:
+        idle |= {"second_share": 0, "second_depth": 0, "tunes": "first"}
+    return live | {name: Parameter(value=v) for name, v in idle.items() if name in live}, dead
+
+
+def highest(parameters: Parameters, names: Iterable[str]) -> dict[str, float]:
+    """Return the highest value that any trial may have."""
+    values = {}
+    for name in names:
+        p = parameters[name]
+        every = (p.value, p.published, *p.portfolio, *p.choices, *(p.range or ()))
+        values[name] = max(own for own in every if isinstance(own, int | float))
+    return values
 
 
 def experiment_parameters(

@@ -1,4 +1,4 @@
-"""The text study as the engine's task: one search, a refit, and one scoring of the test set."""
+"""The text study as the engine's task: searches in each fold, refits, and one scoring."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -12,27 +12,21 @@ from trainables.core.identity import PROTOCOL, Identity, Version
 from trainables.core.space import Space
 from trainables.core.summary import FORMAT, TextSettings, TextSummary, as_changes
 from trainables.core.task import Costs, Findings, SearchResult, Task, WorkerNeeds
-from trainables.core.trials import Budget, Curve, Outcome, Search, Trial, best_trials
-from trainables.labels.kinds import Graded
+from trainables.core.trials import Budget, Curve, Outcome, Search, Trial
+from trainables.encoders.checkpoint import Checkpoint
 from trainables.tables.spreadsheets import safe_for_spreadsheets
 from trainables.text import costs
 from trainables.text.backbone import Backbone
-from trainables.text.checkpoint import Checkpoint
-from trainables.text.feeder import Feeder
-from trainables.text.findings import (
-    experiment_result,
-    exported_members,
-    method_result,
-    study_tables,
-)
-from trainables.text.protocol import METHOD, SEARCH, Protocol, experiment_search
-from trainables.text.pruning import FEWEST_CURVES, MedianPruner
-from trainables.text.refit import Refit, refit
-from trainables.text.stored_model import TextDescription, export
-from trainables.text.validation import validate
-from trainables.text.versions import METHOD_VERSION
+from trainables.text.effects import measure_effects
+from trainables.text.export import export_model
+from trainables.text.findings import Scorecard, experiment_result
+from trainables.text.methods import FINE_TUNE, HEAD
+from trainables.text.methods.base import Refit, TextMethod
+from trainables.text.methods.head import HeadSearch
+from trainables.text.protocol import EXPERIMENT, FINAL, Protocol, experiment_search
+from trainables.text.pruning import FEWEST_CURVES
 
-GPU_WAVE = 8
+GPU_WAVE, HEAD_WAVE = 8, 16
 
 
 @dataclass(frozen=True)
@@ -45,6 +39,9 @@ class Provenance:
     encoder: str
     test: str | None  # the file's name
     not_searched: list[str]  # hyperparameters that could do nothing with this data
+    second_encoder: str | None = None
+    unlabelled: str | None = None  # a digest
+    metric: str | None = None  # if it is not the label's usual one
 
 
 @dataclass
@@ -57,41 +54,61 @@ class TextTask(Task[Refit]):
     protocol: Protocol
     protocol_version: Version
     provenance: Provenance
+    methods: dict[str, TextMethod]  # experiments are run by the first
     row_numbers: np.ndarray  # of each original text in its file
     text_column: str
     label_column: str
     bands: tuple[float, ...]
-    backbone: Backbone
-    feeder: Feeder
-    checkpoint: Checkpoint | None  # with the whole vocabulary, for the export: the driver's alone
+    unlabelled_test_texts: int  # how many of the test texts are trained on, with no label
+    backbones: list[Backbone]
+    checkpoints: list[Checkpoint]  # with the whole vocabulary, for the export: the driver's alone
     budget: Budget = field(default_factory=lambda: Budget(trials=1, wave=1))
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"checkpoint": None}
+        return vars(self) | {"checkpoints": []}
 
     def identity(self) -> Identity:
         data = {"synthetic": self.synthetic, **asdict(self.provenance)}
-        versions = {PROTOCOL: self.protocol_version, METHOD: METHOD_VERSION}
+        versions = {PROTOCOL: self.protocol_version}
+        versions |= {name: method.version for name, method in self.methods.items()}
         return Identity(self.dataset, self.seed, data, self.protocol.settings, self.space, versions)
 
     def searches(self) -> list[Search]:
-        return self.protocol.searches()
+        own = [Search(name, fold) for name in self.methods for fold in self.protocol.folds]
+        return [*own, *map(experiment_search, self.protocol.experiments)]
+
+    def _method(self, search: Search) -> TextMethod:
+        name = next(iter(self.methods)) if search.fold == EXPERIMENT else search.method
+        return self.methods[name]
 
     def default_budget(self, gpu: bool) -> Budget:
-        return Budget(self.protocol.settings.trials, wave=GPU_WAVE if gpu else FEWEST_CURVES)
+        wave = GPU_WAVE if gpu else HEAD_WAVE if HEAD in self.methods else FEWEST_CURVES
+        return Budget(self.protocol.settings.trials, wave)
 
     def trials_asked(self) -> int | None:
         return (
             self.protocol.settings.trials if "trials" in as_changes(self.space.overrides) else None
         )
 
+    def most_trials(self, search: Search) -> int | None:
+        return None if search.method == HEAD else self.protocol.settings.fine_tunes
+
+    def largest_pack(self, search: Search) -> int | None:
+        return None if search.method == HEAD else 1
+
+    def follows(self, search: Search) -> Search | None:
+        return Search(HEAD, search.fold) if search.method == FINE_TUNE else None
+
     def worker_needs(self) -> WorkerNeeds:
-        lengths = self.feeder.texts.lengths
-        return costs.worker_needs(self.backbone, lengths, self.protocol.settings.batch_size)
+        return costs.worker_needs(self.protocol, self.backbones, list(self.methods))
 
     def costs(self, search: Search) -> Costs:
-        lengths, parameters = self.feeder.texts.lengths, self.space.methods[search.method]
-        return costs.operations(self.protocol, self.backbone, lengths, search, parameters)
+        own = self._method(search).costs(search, self.space.methods[search.method])
+        if search.fold == EXPERIMENT:
+            return Costs(own.trial, 0)
+        if search != self.searches()[0]:
+            return own
+        return Costs(own.trial, own.refit, costs.embedding(self.backbones, HEAD in self.methods))
 
     def speed(self, gpus: float) -> float:
         return costs.operations_a_second(gpus)
@@ -103,34 +120,50 @@ class TextTask(Task[Refit]):
         earlier: list[Curve],
         device: str,
     ) -> list[Outcome]:
-        pruner = MedianPruner(earlier)
-        return [
-            validate(self.protocol, self.backbone, self.feeder, search, config, pruner, device)
-            for config in configs
-        ]
+        method = self._method(search)
+        return [method.evaluate(search, config, earlier, device) for config in configs]
 
     def select(
         self, search: Search, complete: Sequence[Trial], with_predictions: Callable[[Trial], Trial]
     ) -> list[Trial]:
-        return list(map(with_predictions, best_trials(complete, self.protocol.settings.top)))
+        if search.fold == EXPERIMENT:
+            return list(complete)
+        return self._method(search).select(search, complete, with_predictions)
 
     def refit_parts(self, search: Search, chosen: Sequence[Trial]) -> int:
-        """Each voter is a part. An experiment has none."""
-        if search != SEARCH:
+        """Each voter is a part, and the last head's effects are one more. An experiment has none."""
+        if search.fold == EXPERIMENT:
             return 0
-        return len(chosen) + 1 if self.protocol.settings.probe else len(chosen)
+        return len(chosen) + 1 if search == Search(HEAD, FINAL) else len(chosen)
 
     def refit(self, search: Search, chosen: Sequence[Trial], part: int, device: str) -> Refit:
-        return refit(self.protocol, self.backbone, self.feeder, chosen, part, device)
+        method = self._method(search)
+        if part < len(chosen):
+            return method.refit(search, chosen, part, device)
+        assert isinstance(method, HeadSearch)
+        effects = measure_effects(
+            method, search, chosen[0].config, self.space.methods[HEAD], device
+        )
+        return Refit(part, np.zeros(0), {}, effects)
 
     def read_refit(self, arrays: Arrays) -> Refit:
         return Refit.from_arrays(arrays)
 
     def conclude(self, results: Mapping[Search, SearchResult[Refit]], model: Path) -> Findings:
-        protocol, search = self.protocol, results[SEARCH]
-        tables = study_tables(protocol, search, self.row_numbers)
-        self._export(model, search.refits)
+        protocol, scorecard = self.protocol, Scorecard(self.protocol, self.methods, results)
+        tables = scorecard.tables(self.row_numbers)
+        export_model(
+            model,
+            scorecard.votes(),
+            self.backbones,
+            self.checkpoints,
+            protocol.kind,
+            dataset=self.dataset,
+            synthetic=self.synthetic,
+            text=self.text_column,
+        )
         settings = protocol.settings.model_dump(exclude={"translations"})
+        scored = "the test set" if len(protocol.folds) == 1 else "held-out texts"
         summary = TextSummary(
             format=FORMAT,
             task="intimacy",
@@ -139,10 +172,13 @@ class TextTask(Task[Refit]):
             changes=as_changes(self.space.overrides),
             seed=self.seed,
             budget=self.budget,
-            metric=f"{protocol.metric.label} on the test set",
+            metric=f"{protocol.metric.label} on {scored}",
             rows=self.provenance.rows,
-            test_rows=len(protocol.test),
+            test_rows=len(scorecard.rows),
             test=self.provenance.test,
+            folds=len(protocol.scored_folds),
+            unlabelled=len(protocol.unlabelled),
+            unlabelled_test_texts=self.unlabelled_test_texts,
             synthetic=self.synthetic,
             labels=self.provenance.labels,
             settings=TextSettings(**settings | {"held_out": protocol.held_out}),
@@ -154,25 +190,12 @@ class TextTask(Task[Refit]):
                 name: experiment_result(protocol, plan, results[experiment_search(name)])
                 for name, plan in protocol.experiments.items()
             },
-            methods={METHOD: method_result(protocol, search, tables["scores"])},
-            label_kind=Graded.name,
-            exported=METHOD,
-            model=exported_members(search),
+            methods=scorecard.method_results(),
+            label_kind=protocol.kind.name,
+            exported=scorecard.exported,
+            model=scorecard.exported_members(),
             label=self.label_column,
             columns=[self.text_column],
         )
         files = {"predictions.csv": safe_for_spreadsheets(tables["predictions"])}
         return Findings(summary, tables, files)
-
-    def _export(self, folder: Path, refits: Sequence[Refit]) -> None:
-        assert self.checkpoint
-        description = TextDescription(
-            task="intimacy",
-            dataset=self.dataset,
-            synthetic=self.synthetic,
-            text=self.text_column,
-            members=len(refits),
-            architecture=self.backbone.architecture,
-        )
-        members = [refit.trained_weights for refit in refits]
-        export(folder, description, self.checkpoint, self.feeder.texts.vocabulary, members)

@@ -1,6 +1,7 @@
 """Fine-tune one regressor, on a CPU or a GPU."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,36 +9,50 @@ import torch
 from torch import Tensor
 
 from trainables.core.hardware import Replayer
-from trainables.text.encoder import Regressor
-from trainables.text.feeder import Feeder
-from trainables.text.losses import regression_loss
+from trainables.encoders.networks import is_joined
+from trainables.labels.kinds import LabelKind
+from trainables.text.backbone import Backbone
+from trainables.text.losses import text_loss
+from trainables.text.regressor import Regressor
 
 WARM_UP = 0.1  # of the steps; the rate then falls linearly to 0
 
 
+@dataclass(frozen=True)
+class Lesson:
+    """A lesson is what one model is trained on."""
+
+    texts: np.ndarray  # by number
+    target: np.ndarray  # (outputs, texts)
+    kind: LabelKind
+    length: int  # texts to show in all. They come round again as often as that takes
+    batch_size: int
+    seed: int
+
+    def batches(self) -> list[np.ndarray]:
+        rng, count = np.random.default_rng(self.seed), len(self.texts)
+        rounds = [rng.permutation(count) for _ in range(0, self.length, count)]
+        order = np.concatenate(rounds)[: self.length]
+        return [order[at : at + self.batch_size] for at in range(0, len(order), self.batch_size)]
+
+
 def fine_tune(
     model: Regressor,
-    feeder: Feeder,
-    texts: np.ndarray,
-    labels: np.ndarray,
+    backbone: Backbone,
+    lesson: Lesson,
     config: Mapping[str, Any],
-    *,
-    batch_size: int,
-    seed: int,
     device: str,
     pauses: int = 1,
 ) -> Iterator[int]:
     """Train in place. Yield 1, 2, ... `pauses` at even intervals, the last at the end."""
-    rng = np.random.default_rng(seed)
-    order = np.concatenate([rng.permutation(len(texts)) for _ in range(config["epochs"])])
-    batches = [order[at : at + batch_size] for at in range(0, len(order), batch_size)]
+    batches, size, spread = lesson.batches(), lesson.batch_size, model.architecture.spread
     optimiser, replay = new_optimiser(model, config, device), Replayer(device)
 
-    def step(label: Tensor, present: Tensor, **inputs: Tensor) -> None:
+    def step(target: Tensor, present: Tensor, **inputs: Tensor) -> None:
         optimiser.zero_grad()
-        prediction, spread = model(texts=batch_size, **inputs), model.architecture.spread
-        loss = regression_loss(config["loss"], prediction, label, present, config["gamma"], spread)
-        loss.backward()
+        scores = model(texts=size, **inputs)
+        name, gamma = config["loss"], config["gamma"]
+        text_loss(name, lesson.kind, scores, target, present, gamma, spread).backward()
         clipped_step(optimiser, model)
 
     for pause, steps in enumerate(np.array_split(np.arange(len(batches)), pauses), 1):
@@ -46,11 +61,15 @@ def fine_tune(
             batch = batches[at]
             _set_rates(optimiser, (at + 0.5) / len(batches), config["head_first"])
             # The last batch is padded, so that every step has one shape.
-            label, present = torch.zeros(batch_size), torch.zeros(batch_size)
-            label[: len(batch)] = torch.from_numpy(labels[batch])
+            target, present = torch.zeros(len(lesson.target), size), torch.zeros(size)
+            target[:, : len(batch)] = torch.from_numpy(lesson.target[:, batch])
             present[: len(batch)] = 1
-            inputs = feeder.inputs(model, texts[batch], device)
-            replay(inputs["joined"].shape, step, inputs | {"label": label, "present": present})
+            inputs = backbone.inputs(lesson.texts[batch], device)
+            inputs |= {"target": target, "present": present}
+            if is_joined(backbone.config):
+                replay(inputs["joined"].shape, step, inputs)
+            else:  # whose shapes follow the longest text, so no graph would serve twice
+                step(**{name: tensor.to(device) for name, tensor in inputs.items()})
         yield pause
 
 
@@ -66,16 +85,13 @@ def clipped_step(optimiser: torch.optim.AdamW, model: torch.nn.Module) -> None:
 
 def new_optimiser(model: Regressor, config: Mapping[str, Any], device: str) -> torch.optim.AdamW:
     """The head and the encoder each have a rate. A layer gets `layer_decay` of the next one's."""
-    stack: list[Any] = [model.embeddings, *model.encoder.layer]
-    rates = [config["encoder_lr"] * config["layer_decay"] ** k for k in range(len(stack))]
-    parts = [(model.head, config["head_lr"]), *zip(reversed(stack), rates, strict=True)]
-    if model.pooler:
-        parts.append((model.pooler, config["encoder_lr"]))
+    rated = [(True, config["head_lr"], name, p) for name, p in model.head.named_parameters()]
+    for above, name, p in model.trained_by_depth():
+        rated.append((False, config["encoder_lr"] * config["layer_decay"] ** above, name, p))
     groups: dict[tuple[bool, float, float], list[Tensor]] = {}
-    for module, rate in parts:
-        for p in filter(lambda p: p.requires_grad, module.parameters()):
-            decay = config["weight_decay"] if p.ndim > 1 and module is not model.embeddings else 0
-            groups.setdefault((module is model.head, rate, decay), []).append(p)
+    for head, rate, name, p in rated:
+        decay = config["weight_decay"] if p.ndim > 1 and "embed" not in name else 0
+        groups.setdefault((head, rate, decay), []).append(p)
     return torch.optim.AdamW(
         [
             {"params": params, "head": head, "peak": rate, "weight_decay": decay}

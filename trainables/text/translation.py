@@ -14,12 +14,13 @@ from rich.progress import track
 from trainables.core.files import replacing
 from trainables.core.hardware import best_device, has_bf16
 from trainables.core.names import check_names
-from trainables.core.pretrained import loading
+from trainables.encoders.pretrained import loading
 from trainables.errors import StudyError
 from trainables.tables.cells import filled
 from trainables.tables.reading import key, read_table
 from trainables.tables.spreadsheets import safe_for_spreadsheets, undo_spreadsheet_guard
-from trainables.text.corpus import TRANSLATION_COLUMNS, clean, read_translations
+from trainables.text.cleaning import clean
+from trainables.text.corpus import TRANSLATION_COLUMNS, read_translations
 
 T5_PROMPT = "translate {source} to {target}: {text}"
 BATCH, LONGEST = 32, 128

@@ -3,9 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from trainables.core.identity import Version
+from trainables.labels.kinds import Graded
 from trainables.text.protocol import Protocol
-
-METHOD_VERSION = Version(1)
 
 # Version 1 of the protocol held these out of any data that had them, and not only of MINT.
 FORMER_PAIRS = ({"English", "Portuguese"}, {"Spanish", "French"})
@@ -16,6 +15,8 @@ def protocol_version(
 ) -> Version:
     """Version 2 splits some studies' texts in another way, and is the same for the others."""
     settings = protocol.settings
+    if not isinstance(protocol.kind, Graded):
+        return Version(2, "a label of two values is now binary, unless you add --set label=graded")
     if protocol.rows.has_near_copies():
         return Version(
             2, "near copies of a text now stay on one side of every split, and it has some"

@@ -12,6 +12,7 @@ LANGUAGES = (
     "Portuguese",
     "Spanish",
 )
+UNSEEN_SHARE = 0.4  # the training data lacks four of them
 
 # Each label band of Appendix A.1 starts at its edge. The paper's overlap, and its top one is
 # "above 3.7".

@@ -1,14 +1,13 @@
 """Everyone in a study, as arrays that are looked up by user."""
 
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from trainables.people.data.corpus import Corpus
-from trainables.people.data.embeddings import cached_embeddings
+from trainables.people.data.embeddings import Embedder
 from trainables.people.data.features import Layout, blocks_in_use, raw_features
 from trainables.people.data.support import balanced_support, earlier_rows
 from trainables.people.data.targets import own_target
@@ -92,7 +91,7 @@ def assemble(
     starts = np.r_[0, sizes.cumsum()]
 
     blocks = blocks_in_use(corpus.blocks, settings.modalities)
-    embed = partial(cached_embeddings, encoder=settings.encoder, layer=settings.encoder_layer)
+    embed = Embedder(settings.encoder, settings.encoder_layer, cache=True)
     matrices, widths = zip(*(raw_features(c.inputs, blocks, embed) for c in corpora), strict=True)
     label = np.concatenate([c.label for c in corpora])
     place = np.arange(len(label)) - np.repeat(starts[:-1], sizes)

@@ -1,17 +1,22 @@
-"""Load a Hugging Face model, by name or from a folder."""
+"""Find a Hugging Face model, by name or in a folder."""
 
 import hashlib
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from trainables.errors import StudyError
 
 NO_CODE = {"trust_remote_code": False}  # a model's file names its encoder, and may be a stranger's
+
+XLMR_LARGE = "FacebookAI/xlm-roberta-large"
+MPNET = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
+MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+GIGABYTES = {XLMR_LARGE: 2.2, MPNET: 1.1, MINILM: 0.5, "FacebookAI/xlm-roberta-base": 1.1}
+WEIGHT_FILES = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
 
 
 def encoder_identity(encoder: str) -> str:
@@ -28,6 +33,16 @@ def locate(name: str) -> str:
     return str(Path(name).absolute()) if Path(name).is_dir() else name
 
 
+def announce_download(name: str) -> None:
+    from huggingface_hub import try_to_load_from_cache
+
+    if Path(name).is_dir():
+        return
+    if not any(isinstance(try_to_load_from_cache(name, file), str) for file in WEIGHT_FILES):
+        size = f" ({GIGABYTES[name]} GB)" if name in GIGABYTES else ""
+        print(f"Downloading {name}{size} from Hugging Face, once.", file=sys.stderr)
+
+
 @contextmanager
 def loading(name: str) -> Iterator[Any]:
     """Yield the transformers module, hushed. It takes seconds to import, so not before it must."""
@@ -39,15 +54,3 @@ def loading(name: str) -> Iterator[Any]:
         yield transformers
     except (OSError, ValueError) as error:
         raise StudyError(f"cannot load {name}: {str(error).strip().splitlines()[0]}") from None
-
-
-def load_encoder(name: str, layers: int | None, dtype: torch.dtype) -> tuple[Any, Any]:
-    """Load the tokenizer, and the model up to its `layers`-th layer, or whole for None."""
-    with loading(name) as transformers, torch.random.fork_rng(devices=[]):
-        config = transformers.AutoConfig.from_pretrained(name, **NO_CODE)
-        if layers and layers > config.num_hidden_layers:
-            raise StudyError(f"{name} has {config.num_hidden_layers} layers, not {layers}")
-        config.num_hidden_layers = layers or config.num_hidden_layers
-        torch.default_generator.manual_seed(0)  # for a pooler that the checkpoint lacks
-        model = transformers.AutoModel.from_pretrained(name, config=config, dtype=dtype, **NO_CODE)
-        return transformers.AutoTokenizer.from_pretrained(name, **NO_CODE), model

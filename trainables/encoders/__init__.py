@@ -1,0 +1,1 @@
+"""Pretrained text encoders, for both kinds of study: loading them, running them, and the cache."""

@@ -1,0 +1,59 @@
+"""Who votes in a fold, and with what share. Only validation predictions decide."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from trainables.core.task import SearchResult
+from trainables.core.trials import Search, Trial
+from trainables.core.voting import method_shares
+from trainables.text.methods.base import Refit, TextMethod
+from trainables.text.protocol import FEWEST_IN_A_SPLIT, Protocol
+
+
+@dataclass(frozen=True)
+class Committee:
+    """A committee is the trials that one search chose."""
+
+    method: TextMethod
+    search: Search
+    result: SearchResult[Refit]
+
+    def votes(self) -> list[tuple[Trial, Refit, float]]:
+        """A method that gives its trials no shares gives them equal votes."""
+        chosen = self.result.chosen
+        pairs = zip(chosen, self.result.refits, strict=False)
+        return [(trial, refit, trial.share or 1 / len(chosen)) for trial, refit in pairs]
+
+    def on_validation(self, rows: np.ndarray) -> np.ndarray:
+        own = self.method.validation_rows(self.search)
+        places = own.argsort()[np.sort(own).searchsorted(rows)]
+        parts = [
+            share * self.method.predictions(self.search, trial.outcome.predictions)[..., places]
+            for trial, _, share in self.votes()
+        ]
+        return np.asarray(np.sum(parts, 0))
+
+    def on_test(self) -> np.ndarray:
+        parts = []
+        for trial, refit, share in self.votes():
+            calibration = self.method.calibration(self.search, trial.outcome.predictions)
+            parts.append(share * calibration.predict(refit.test_scores, self.method.protocol.kind))
+        return np.asarray(np.sum(parts, 0))
+
+
+def choose_shares(protocol: Protocol, committees: Sequence[Committee]) -> list[float]:
+    """Judge the committees on the validation texts that all of them left out."""
+    rows = reduce(np.intersect1d, [own.method.validation_rows(own.search) for own in committees])
+    can_judge = len(rows) >= FEWEST_IN_A_SPLIT and protocol.metric.can_score(
+        protocol.rows.label[rows]
+    )
+    if len(committees) == 1 or not can_judge:
+        return [1 / len(committees)] * len(committees)
+
+    def score(predictions: np.ndarray) -> float:
+        return protocol.score(predictions, rows)
+
+    return method_shares([own.on_validation(rows) for own in committees], score, score)

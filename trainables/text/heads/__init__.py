@@ -1,0 +1,1 @@
+"""Heads on frozen encoders: kernel ridge regression on their pooled states."""

@@ -20,6 +20,8 @@ def corpus(translations=TRANSLATIONS, test=TEST, train=TRAIN):
 def text_task(
     translations=TRANSLATIONS, test=TEST, train=TRAIN, methods=(), unlabelled=(), **overrides
 ):
-    request = Request("t", space="demo", methods=methods, overrides={"experiments": "none"} | overrides)
+    request = Request(
+        "t", space="demo", methods=methods, overrides={"experiments": "none"} | overrides
+    )
     own = replace(corpus(translations, test, train), unlabelled=unlabelled)
     return texts.text_task(request, own, None, lambda: False)

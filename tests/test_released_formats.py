@@ -111,13 +111,14 @@ def test_a_text_study_is_resumed_and_extended_in_its_own_run(project, monkeypatc
     assert default_path(prepare(request).identity()) == stored  # which the same command finds
     run = load_studies(uri)[1].run.info.run_id
     resumed = drive(prepare(request), project / "text", uri, 2)
-    added = {"label_kind": "graded", "exported": "xlm-r"}
-    now = resumed.summary.stored()
-    assert now["methods"]["xlm-r"].pop("beats_chance") is True
-    assert [member["config"] for member in now.pop("model")] == before["methods"]["xlm-r"][
-        "selected"
-    ]
-    assert rounded(now) == rounded(before) | added | {"label": "label", "columns": ["text"]}
+    now, was = rounded(resumed.summary.stored()), rounded(before)
+    assert [member["config"] for member in now["model"]] == was["methods"]["xlm-r"]["selected"]
+    result, stored_result = now.pop("methods")["xlm-r"], was.pop("methods")["xlm-r"]
+    assert now.pop("settings").items() >= was.pop("settings").items()
+    assert now.items() >= was.items()
+    for name in ("score", "selected", "recommended", "best_inner_score", "trials"):
+        assert result[name] == stored_result[name]
+    assert result["interval"] == pytest.approx(stored_result["interval"], abs=0.06)  # drawn afresh
     assert drive(prepare(request), project / "text", uri, 3).run_id == run
     assert len(load_studies(uri)[1].trials) == 3
 

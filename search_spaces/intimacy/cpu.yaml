@@ -14,7 +14,7 @@ settings:
   dropout: 0
   max_length: 256
   validation: holdout
-  trials: 128
+  trials: 192
   top: 2
   experiments: leak
 methods:

@@ -1,6 +1,7 @@
 # The intimacy paper's system: Table 4, section 4.2 and Appendix A.1. Nothing is searched.
 format: 1
 extends: null
+untuned: true
 default_methods: [xlm-r]
 settings: {experiments: all}
 methods:

@@ -2,6 +2,7 @@
 # published values. A ratio's range is cut to what the translation table can supply.
 format: 1
 extends: paper
+untuned: false
 settings: {experiments: all, trials: 32}
 methods:
   xlm-r:

@@ -1,23 +1,28 @@
+from dataclasses import replace
+
 import numpy as np
 
+from trainables.core.request import Request
 from trainables.datasets.mint.published import BANDS
+from trainables.tables.labels import Wanted
 from trainables.text.augmentation import RATIOS, join_translations
-from trainables.text.corpus import Columns, read_texts, read_translations
-from trainables.text.protocol import METHOD
+from trainables.text.corpus import Columns, read_corpus, read_translations
+from trainables.text.methods import WHOLE
 from trainables.text.setup import text_space
 
 
 def test_the_real_files(real_data):
-    train = read_texts(real_data / "mint" / "train.csv", Columns())
-    translations = read_translations(real_data / "mint" / "translations.csv")
-    rows, _ = join_translations(train, None, translations, BANDS, 0)
+    path = real_data / "mint" / "train.csv"
+    corpus = read_corpus("mint", path, None, Columns(), Request("mint"), Wanted())
+    train, translations = corpus.train, read_translations(path.with_name("translations.csv"))
+    rows, _ = join_translations(replace(corpus, translations=translations), BANDS, 0)
     assert (len(train), train["language"].nunique(), (rows.band[rows.originals] == 6).sum()) == (
         9491,
         6,
         606,
     )
     assert train["text"][train["language"] != "English"].isin(translations["text"]).mean() > 0.95
-    paper = text_space("paper").methods[METHOD]
+    paper = text_space("paper").methods[WHOLE]
     sizes = np.tile(np.bincount(rows.band[rows.originals]), 2)
     added = [paper[name].value * size for name, size in zip(RATIOS, sizes, strict=True)]
     appendix = (

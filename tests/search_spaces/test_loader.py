@@ -8,6 +8,7 @@ from trainables.errors import StudyError
 from trainables.people.methods import METHODS
 from trainables.people.settings import Settings
 from trainables.search.waves import propose
+from trainables.text.defaults import given_settings
 from trainables.text.settings import Settings as TextSettings
 
 SETTINGS = {"sentiment": Settings, "intimacy": TextSettings}
@@ -22,8 +23,11 @@ def load(name="tuned", **options):
 def test_built_in_spaces_load_and_only_paper_searches_nothing(path):
     settings = SETTINGS[path.parent.name]
     space = load_space(path.parent.name, path.stem, settings=settings.model_fields, methods=["all"])
-    settings.parse(space.settings)
-    assert list(space.methods) == (list(METHODS) if settings is Settings else ["xlm-r"])
+    parse = Settings.parse if settings is Settings else given_settings
+    parse(space.settings)
+    assert list(space.methods) == (
+        list(METHODS) if settings is Settings else ["xlm-r", "fine-tune", "head"]
+    )
     for method in space.methods:
         assert space.is_searched(method) == (path.stem != "paper" and method != "mean")
 

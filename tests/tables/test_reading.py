@@ -15,8 +15,9 @@ from trainables.people.data.table import load_table
 from trainables.people.settings import Settings
 from trainables.tables import reading
 from trainables.tables.cells import as_numbers
+from trainables.tables.labels import Wanted
 from trainables.tables.spreadsheets import safe_for_spreadsheets, undo_spreadsheet_guard
-from trainables.text.corpus import Columns, read_texts
+from trainables.text.corpus import Columns, read_corpus
 
 
 def clean_table(users=8):
@@ -200,7 +201,9 @@ def test_what_was_understood_is_said_and_the_space_fits_the_table(tmp_path):
 def test_texts_stay_as_they_were_typed(tmp_path):
     texts = ["NA", "007", "null", "#1, a\nb", "'quoted'", "=1+1", "a;b;c|d", "back\\", "2024-01-01"]
     pd.DataFrame({"Text": texts, "label": range(9)}).to_csv(tmp_path / "t.csv", index=False)
-    read = read_texts(tmp_path / "t.csv", Columns(language=None))
+    read = read_corpus(
+        "t", tmp_path / "t.csv", None, Columns(language=None), Request("t"), Wanted()
+    ).train
     assert read["text"].tolist() == [text.replace("\n", " ") for text in texts]
 
 

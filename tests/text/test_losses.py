@@ -2,10 +2,15 @@ import numpy as np
 import pytest
 import torch
 
-from trainables.text.losses import regression_loss
+from trainables.labels.kinds import Binary, Classes, Graded
+from trainables.text.losses import text_loss
 
 PREDICTION, LABEL = torch.tensor([1.0, 4.0, -2.0, 9.0]), torch.tensor([2.0, 1.0, 1.0, 0.0])
 PRESENT = torch.tensor([1.0, 1, 1, 0])
+
+
+def regression_loss(name, prediction, label, *rest):
+    return text_loss(name, Graded(), prediction[None], label[None], *rest)
 
 
 @pytest.mark.parametrize("gamma", [0, 1, 2, 5])
@@ -25,3 +30,14 @@ def test_focal_is_mse_at_gamma_0_and_weighs_large_errors_above_it():
     assert prediction.grad[0].item() == pytest.approx(
         -2 * small / total
     )  # the weights are detached
+
+
+def test_other_labels_get_their_cross_entropy():
+    scores = torch.tensor([[0.0, 2, -1, 9], [1, 0, 0, 0], [0, 0, 3, 0]])
+    label = torch.tensor([1, 0, 2, 1])
+    loss = text_loss(
+        "focal", Classes(("a", "b", "c")), scores, torch.eye(3)[:, label], PRESENT, 0, 1
+    )
+    assert loss == pytest.approx(torch.nn.functional.cross_entropy(scores.T[:3], label[:3]).item())
+    loss = text_loss("mse", Binary(1), scores[:1], torch.tensor([[1.0, 1, 0, 0]]), PRESENT, 0, 1)
+    assert loss == pytest.approx(np.log1p(np.exp([0, -2, -1])).mean())

@@ -4,29 +4,26 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.linear_model import RidgeCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler, scale
-from small_texts import EVERYTHING, TEST, TRAIN, TRANSLATIONS, text_task
+from small_texts import EVERYTHING, TEST, TRAIN, TRANSLATIONS, corpus, text_task
 from studies import complete, drive, findings, open_schedule
 
 from trainables.core.request import Request
 from trainables.core.space import Parameter
+from trainables.core.trials import Search
 from trainables.datasets.demo_texts import demo_texts
 from trainables.datasets.loading import prepare
 from trainables.datasets.mint.published import BANDS
 from trainables.errors import StudyError
 from trainables.models import load_model
-from trainables.search.waves import propose
 from trainables.text.augmentation import RATIOS, join_translations
-from trainables.text.corpus import clean
-from trainables.text.probe import PENALTIES
-from trainables.text.protocol import METHOD, SEARCH
+from trainables.text.cleaning import clean
+from trainables.text.methods import WHOLE
+from trainables.text.protocol import FINAL
 from trainables.text.splits import hold_out, split_after_augmenting, validation_splits
-from trainables.text.trainer import new_optimiser
+
+SEARCH = Search(WHOLE, FINAL)
 
 
 def test_cleaning():
@@ -42,7 +39,7 @@ def test_nothing_made_from_a_validation_or_test_text_is_trained_on(scheme, seed)
     train = pd.concat(
         [TRAIN, TRAIN[:30].assign(language="English"), TEST[:5].assign(language="French"), twins]
     )
-    rows, texts = join_translations(train, TEST, TRANSLATIONS, BANDS, seed)
+    rows, texts = join_translations(corpus(train=train), BANDS, seed)
     texts, (among, test) = np.array(texts), np.split(rows.originals, [len(train)])
     whole, held_out = hold_out(rows, among, test), ("Spanish", "French")
     splits = validation_splits(rows, whole.originals, scheme, held_out, seed)
@@ -76,8 +73,8 @@ def test_a_near_copy_of_a_test_text_is_not_trained_on(change):
     train = pd.DataFrame({"text": texts, "label": rng.random(150), "language": "English"})
     train = pd.concat([train, train.assign(text=train["text"].map(RETYPED[change]))])
     task = text_task(train=train, test=None)
-    assert (len(task.protocol.test), len(task.protocol.training)) == (60, 240)
-    assert not set(task.protocol.test % 150) & set(task.protocol.training % 150)
+    assert (len(task.protocol.folds[FINAL]), len(task.protocol.training)) == (60, 240)
+    assert not set(task.protocol.folds[FINAL] % 150) & set(task.protocol.training % 150)
 
 
 @pytest.mark.parametrize(
@@ -100,18 +97,11 @@ def test_set_trials_extends_a_text_study(tmp_path):
         assert len(drive(task, tmp_path / "s", uri, request=request).tables["trials"]) == trials
 
 
-def test_a_rate_of_0_is_a_float_as_cudas_adam_needs():
-    task = text_task(encoder_lr=0)
-    config = propose(task.space.methods[METHOD], [], 2, "seed")[1]
-    groups = new_optimiser(task.backbone.new_model(0, "cpu"), config, "cpu").param_groups
-    assert all(group["lr"].is_floating_point() for group in groups)
-
-
 def test_the_papers_order_does_leak():
     task = text_task()
     rows = task.protocol.rows
     trained, scored = split_after_augmenting(
-        rows, hold_out(rows, task.protocol.training, task.protocol.test), EVERYTHING, 0
+        rows, hold_out(rows, task.protocol.training, task.protocol.folds[FINAL]), EVERYTHING, 0
     )
     assert np.isin(rows.source[scored], rows.source[trained]).mean() > 0.9
 
@@ -120,7 +110,7 @@ def test_a_ratio_adds_that_many_translations_a_text_to_its_band_alone():
     task = text_task()
     rows, whole = (
         task.protocol.rows,
-        hold_out(task.protocol.rows, task.protocol.training, task.protocol.test),
+        hold_out(task.protocol.rows, task.protocol.training, task.protocol.folds[FINAL]),
     )
     few, more = (
         whole.training_rows(rows, {"unseen_3": ratio})[len(task.protocol.training) :]
@@ -134,24 +124,22 @@ def test_a_ratio_adds_that_many_translations_a_text_to_its_band_alone():
 
 def test_a_knob_that_does_nothing_is_not_searched():
     task = text_task(TRANSLATIONS.query("target_language == 'English'"), loss="mse")
-    parameters = task.space.methods[METHOD]
+    parameters = task.space.methods[WHOLE]
     dead = [name for name in (*RATIOS, "gamma") if not parameters[name].searched]
     assert dead == [*RATIOS[7:], "gamma"]
     assert parameters["seen_7"].range[1] <= 1
-    assert f"would do nothing: {', '.join(dead)}" in task.notes[-1]
+    assert f"would do nothing: {', '.join(dead)}" in task.notes[-2]
 
 
 def test_test_labels_change_neither_selection_nor_predictions(tmp_path):
     before, after = (
-        findings(text_task(test=test, epochs=1), tmp_path / name)
+        findings(text_task(test=test, methods=["all"], epochs=1), tmp_path / name)
         for name, test in (("a", TEST), ("b", TEST.assign(label=6 - TEST["label"])))
     )
-    pd.testing.assert_series_equal(
-        *(f.tables["predictions"]["prediction"] for f in (before, after))
+    pd.testing.assert_frame_equal(
+        *(f.tables["predictions"].drop(columns="label") for f in (before, after))
     )
-    assert before.summary.methods[METHOD].score == pytest.approx(
-        -after.summary.methods[METHOD].score
-    )
+    assert before.summary.methods[WHOLE].score == pytest.approx(-after.summary.methods[WHOLE].score)
 
 
 def test_weak_trials_are_pruned_and_never_chosen(tmp_path):
@@ -175,10 +163,10 @@ def test_a_users_own_texts_on_any_scale_and_the_model_that_comes_out(tmp_path, t
         "overrides": {"encoder": tiny_encoder, "epochs": 12, "experiments": "none"},
     }
     task = prepare(Request(str(tmp_path / "tweets.csv"), text="tweet", label="warmth", **options))
-    assert len(task.protocol.test) == pytest.approx(len(table) / 5, abs=1)
+    assert len(task.protocol.folds[FINAL]) == pytest.approx(len(table) / 5, abs=1)
     assert len(set(task.protocol.rows.band)) == 7
     found = findings(task, tmp_path / "out")
-    assert found.summary.methods[METHOD].score > 0.4
+    assert found.summary.methods[WHOLE].score > 0.4
     model = load_model(tmp_path / "out")
     again = model.predict_texts(table["Tweet"].iloc[found.files["predictions.csv"]["row"]])
     np.testing.assert_allclose(again, found.tables["predictions"]["prediction"], atol=2)
@@ -196,38 +184,13 @@ def test_an_experiment_that_fails_does_not_stop_the_study(tmp_path):
     assert -1 < done["split first"].score < 1
 
 
-def test_the_probe_is_a_ridge_on_the_pretrained_encoder_and_votes_in_the_model(tmp_path):
-    task = text_task(probe=True, epochs=1, top=1)
-    feeder, rows, training = task.feeder, task.protocol.rows, task.protocol.training
-    encoder = task.backbone.new_model(0, "cpu").eval()
-
-    def features(wanted):
-        with torch.no_grad():
-            pooled = encoder.pooled(
-                texts=len(wanted), **feeder.inputs(encoder, rows.text[wanted], "cpu")
-            )
-        return scale(pooled.double().numpy(), axis=1)
-
-    plain = make_pipeline(StandardScaler(), RidgeCV(PENALTIES))
-    expected = plain.fit(features(training), rows.label[training]).predict(
-        features(task.protocol.test)
-    )
-    refits = complete(task, tmp_path, 1).results()
-    tuned, probe = (refit.test_predictions for refit in refits[SEARCH].refits)
-    np.testing.assert_allclose(probe, expected, atol=0.03)
-    both = (tuned + probe) / 2
-    found = task.conclude(refits, tmp_path / "model").tables["predictions"]["prediction"]
-    np.testing.assert_allclose(found, both)
-    np.testing.assert_allclose(load_model(tmp_path).predict_texts(TEST["text"]), both, atol=0.03)
-
-
 def test_a_refit_that_is_stopped_keeps_the_models_that_it_finished(tmp_path):
-    task = text_task(probe=True, epochs=1, top=2)
-    schedule = open_schedule(task, tmp_path, 2)
+    task = text_task(epochs=1, top=3)
+    schedule = open_schedule(task, tmp_path, 3)
     while not hasattr(job := schedule.next_job(), "part"):
         schedule.absorb(job, job.run(task, "cpu"))
     second = schedule.next_job()  # while the first is still out
     schedule.absorb(second, second.run(task, "cpu"))
-    resumed = open_schedule(task, tmp_path, 2)
+    resumed = open_schedule(task, tmp_path, 3)
     assert [job.part for job in iter(resumed.next_job, None)] == [0, 2]
     assert not resumed.finished

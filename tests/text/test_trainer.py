@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -8,14 +6,13 @@ from transformers import XLMRobertaConfig, XLMRobertaModel
 
 from trainables.datasets.demo_encoder import demo_checkpoint
 from trainables.datasets.demo_texts import demo_texts
-from trainables.text import encoder
+from trainables.encoders import networks
+from trainables.encoders.checkpoint import VOCABULARY, Checkpoint
+from trainables.encoders.tokens import join_texts, tokenize
+from trainables.labels.kinds import Graded
 from trainables.text.backbone import Backbone
-from trainables.text.encoder import VOCABULARY, join_texts
-from trainables.text.feeder import Feeder
-from trainables.text.inference import predict as predict_texts
-from trainables.text.settings import Settings
-from trainables.text.tokens import TokenisedTexts, tokenize
-from trainables.text.trainer import clipped_step, fine_tune
+from trainables.text.regressor import Architecture
+from trainables.text.trainer import Lesson, clipped_step, fine_tune, new_optimiser
 
 CONFIG = {"loss": "mse", "gamma": 0, "encoder_lr": 1e-2, "head_lr": 3e-2, "epochs": 4}
 CONFIG |= {"weight_decay": 0.1, "layer_decay": 1, "head_first": 0}
@@ -24,12 +21,15 @@ EVERY = np.arange(len(TEXTS))
 
 
 @pytest.fixture(autouse=True)
-def float32(monkeypatch):
-    monkeypatch.setattr(encoder, "has_bf16", lambda device: False)
+def double(monkeypatch):
+    monkeypatch.setattr(networks, "has_bf16", lambda device: False)
+    torch.set_default_dtype(torch.float64)
+    yield
+    torch.set_default_dtype(torch.float32)
 
 
-def both(**settings):
-    """Return our backbone and feeder, with the cut vocabulary, and the stock model and its ids."""
+def both(frozen=0):
+    """Return our backbone, with the cut vocabulary, and the stock model and its ids."""
     demo = demo_checkpoint()
     config = demo.config | {
         "num_hidden_layers": 3,
@@ -37,23 +37,26 @@ def both(**settings):
         "initializer_range": 0.2,
     }
     torch.manual_seed(0)
-    stock = XLMRobertaModel(XLMRobertaConfig.from_dict(config)).double()
+    stock = XLMRobertaModel(XLMRobertaConfig.from_dict(config))
     weights = {name: t.numpy().copy() for name, t in stock.state_dict().items()}
-    tokens = tokenize(demo.tokenizer, TEXTS)
-    texts = TokenisedTexts.of(tokens, demo.padding_id)
-    backbone = Backbone.of(config, weights, texts.vocabulary, Settings(**settings), LABELS)
-    ids = pad_sequence([torch.tensor(t).long() for t in tokens], True, 1)
-    assert len(texts.vocabulary) < config["vocab_size"]
-    return backbone, Feeder(texts), stock, ids
+    checkpoint = Checkpoint(config, demo.tokenizer, weights)
+    backbone = Backbone.of(
+        f"three layers {stock.dtype}", checkpoint, list(TEXTS), frozen, tuned=True
+    )
+    ids = pad_sequence([torch.tensor(t).long() for t in tokenize(demo.tokenizer, TEXTS)], True, 1)
+    assert len(backbone.tokens.vocabulary) < config["vocab_size"]
+    return backbone, stock, ids
 
 
-def train(model, feeder, config, device="cpu", batch_size=8, pauses=1):
-    options = {"batch_size": batch_size, "seed": 0, "device": device, "pauses": pauses}
-    return fine_tune(model, feeder, EVERY, LABELS, config, **options)
+def new_model(backbone, pooling="pooler", device="cpu", rank=0):
+    scale = LABELS.mean(), LABELS.std()
+    architecture = Architecture(backbone.config, pooling, backbone.frozen, *scale, rank=rank)
+    return backbone.new_model(architecture, 0, device)
 
 
-def in_float32(backbone):
-    return replace(backbone, weights={n: a.astype("f4") for n, a in backbone.weights.items()})
+def train(model, backbone, config, device="cpu", batch_size=8, pauses=1):
+    lesson = Lesson(EVERY, LABELS[None], Graded(), config["epochs"] * len(TEXTS), batch_size, 0)
+    return fine_tune(model, backbone, lesson, config, device, pauses)
 
 
 def stock_predictions(stock, head, ids, pooling):
@@ -68,20 +71,17 @@ def stock_predictions(stock, head, ids, pooling):
 @pytest.mark.parametrize("pooling", ["pooler", "mean"])
 @pytest.mark.parametrize(("frozen", "filler"), [(0, 1), (0, 64), (2, 1)])
 def test_outputs_and_gradients_equal_the_stock_models(pooling, frozen, filler):
-    backbone, feeder, stock, ids = both(pooling=pooling, frozen=frozen)
-    used = feeder.texts.vocabulary
-    model = backbone.new_model(0, "cpu").double()
-    feeder.inputs(model, EVERY[1::2], "cpu")  # some of the frozen layers' outputs are now cached
-    inputs = feeder.inputs(model, EVERY, "cpu")
-    if filler > 1:  # as on a GPU
-        inputs = {"joined": join_texts([feeder.texts[k] for k in EVERY], 1, filler)}
-    ours, expected = (
-        model(texts=8, **inputs)[:6],
-        stock_predictions(stock, model.head, ids, pooling),
-    )
+    backbone, stock, ids = both(frozen)
+    used, model = backbone.tokens.vocabulary, new_model(backbone, pooling)
+    inputs = {"joined": join_texts([backbone.tokens[k] for k in EVERY], filler)}  # 64 on a GPU
+    ours = model(texts=8, **inputs)[0, :6]
+    expected = stock_predictions(stock, model.head, ids, pooling)
     torch.testing.assert_close(ours, expected)
+    cached = backbone.scores(model, EVERY[::-1], "cpu")[0, ::-1]  # in half precision
+    np.testing.assert_allclose(cached, expected.detach(), atol=1e-4)
     (ours.square().sum() + expected.square().sum()).backward()
-    grads = {name: p.grad for name, p in model.named_parameters() if p.requires_grad}
+    grads = {name: p.grad for _, name, p in model.trained_by_depth()}
+    assert "encoder.layer.2.output.dense.weight" in grads
     assert (VOCABULARY in grads) == ("encoder.layer.1.output.dense.weight" in grads) == (not frozen)
     for name, p in stock.named_parameters():
         if name in grads:
@@ -89,9 +89,8 @@ def test_outputs_and_gradients_equal_the_stock_models(pooling, frozen, filler):
 
 
 def test_training_equals_stock_adamw_on_the_whole_vocabulary():
-    backbone, feeder, stock, ids = both()
-    used = feeder.texts.vocabulary
-    model, head = backbone.new_model(0, "cpu").double(), backbone.new_model(0, "cpu").double().head
+    backbone, stock, ids = both()
+    used, model, head = backbone.tokens.vocabulary, new_model(backbone), new_model(backbone).head
     whole = stock.embeddings.word_embeddings.weight
     before = whole.detach().clone()
     optimiser = torch.optim.AdamW(
@@ -111,52 +110,70 @@ def test_training_equals_stock_adamw_on_the_whole_vocabulary():
         optimiser.step()
         schedule.step()
     assert max(norms) > 2  # so clipping had work to do
-    list(train(model, feeder, CONFIG, batch_size=len(TEXTS)))
+    list(train(model, backbone, CONFIG, batch_size=len(TEXTS)))
     close = {"atol": 1e-5, "rtol": 0}
-    torch.testing.assert_close(model.state_dict()[VOCABULARY], whole[used].detach(), **close)
+    torch.testing.assert_close(model.encoder.named_weights()[VOCABULARY], whole[used], **close)
     expected = stock_predictions(stock, head, ids, "pooler").detach().numpy()
-    np.testing.assert_allclose(predict_texts(model, feeder, EVERY, "cpu"), expected, **close)
+    np.testing.assert_allclose(backbone.scores(model, EVERY, "cpu")[0], expected, **close)
     assert set(np.flatnonzero((whole != before).any(1))) <= set(used)
 
 
 def test_head_first_holds_the_encoder_still_and_layer_decay_slows_lower_layers():
-    backbone, feeder, *_ = both()
-    start, model = (
-        backbone.new_model(0, "cpu").double().state_dict(),
-        backbone.new_model(0, "cpu").double(),
-    )
+    backbone, *_ = both()
+    start, model = new_model(backbone).state_dict(), new_model(backbone)
     config = CONFIG | {"head_first": 0.5, "layer_decay": 0.1, "epochs": 8}
-    training = train(model, feeder, config, pauses=2)
+    training = train(model, backbone, config, pauses=2)
 
     def moved(name):
         return (model.state_dict()[name] - start[name]).abs().max()
 
-    top, bottom = (f"encoder.layer.{k}.output.dense.weight" for k in (2, 0))
+    top, bottom = (f"encoder.model.encoder.layer.{k}.output.dense.weight" for k in (2, 0))
     next(training)
     assert moved(top) == 0 < moved("head.1.weight")
     next(training)
     assert 50 < moved(top) / moved(bottom) < 200
 
 
+def test_adapters_start_as_nothing_and_train_without_moving_a_shared_weight():
+    backbone, stock, ids = both(frozen=1)
+    model = new_model(backbone, "mean", rank=2)
+    pretrained = stock_predictions(stock, model.head, ids, "mean").detach()
+    np.testing.assert_allclose(backbone.scores(model, EVERY, "cpu")[0], pretrained, atol=1e-4)
+    list(train(model, backbone, CONFIG | {"head_lr": 0, "epochs": 30, "encoder_lr": 0.05}))
+    scores, trained = backbone.scores(model, EVERY, "cpu"), model.trained_weights()
+    assert np.abs(scores - LABELS).mean() < 0.9 * np.abs(pretrained.numpy() - LABELS).mean()
+    assert {name.split(".")[2] for name in trained if "adapter" in name} == {"1", "2"}
+    assert all("adapter" in name or name.startswith("head.") for name in trained)
+    again = new_model(backbone, "mean", rank=2)
+    np.testing.assert_allclose(backbone.scores(again, EVERY, "cpu")[0], pretrained, atol=1e-4)
+
+
+def test_a_rate_of_0_is_a_float_as_cudas_adam_needs():
+    groups = new_optimiser(new_model(both()[0]), CONFIG | {"encoder_lr": 0}, "cpu").param_groups
+    assert all(group["lr"].is_floating_point() for group in groups)
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_cuda_graphs_give_the_cpus_result():
-    (backbone, feeder, *_), predictions = both(), []
-    backbone = in_float32(backbone)
+@pytest.mark.parametrize(("frozen", "rank"), [(0, 0), (1, 2)])
+def test_cuda_graphs_give_the_cpus_result(frozen, rank):
+    torch.set_default_dtype(torch.float32)
+    (backbone, *_), predictions = both(frozen), []
     for device in ("cpu", "cuda"):
-        model = backbone.new_model(0, device)
-        list(train(model, feeder, CONFIG, device))
-        predictions.append(predict_texts(model, feeder, EVERY, device))
+        model = new_model(backbone, device=device, rank=rank)
+        list(train(model, backbone, CONFIG, device))
+        predictions.append(backbone.scores(model, EVERY, device))
     np.testing.assert_allclose(*predictions, atol=0.02)
 
 
 def test_bf16_stays_near_float32(monkeypatch):
-    (backbone, feeder, *_), predictions = both(frozen=1), []
-    backbone = in_float32(backbone)
+    torch.set_default_dtype(torch.float32)
+    predictions = []
     for bf16 in (False, True):
-        monkeypatch.setattr(encoder, "has_bf16", lambda device, bf16=bf16: bf16)
-        model = backbone.new_model(0, "cpu")
-        list(train(model, feeder, CONFIG | {"encoder_lr": 1e-4}))
-        predictions.append(predict_texts(model, feeder, EVERY, "cpu"))
+        monkeypatch.setattr(networks, "has_bf16", lambda device, bf16=bf16: bf16)
+        backbone, *_ = both(frozen=1)
+        model = new_model(backbone)
+        list(train(model, backbone, CONFIG | {"encoder_lr": 1e-4}))
+        predictions.append(backbone.scores(model, EVERY, "cpu"))
     assert 0 < np.abs(predictions[0] - predictions[1]).max() < 0.1
 
 

@@ -1,12 +1,13 @@
 """What every data set of texts does once its files are read."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from joblib import cpu_count
 
+from search_spaces.yaml_files import plain
 from trainables.core.hardware import has_bf16
 from trainables.core.request import Request
 from trainables.core.space import Space
@@ -18,14 +19,22 @@ from trainables.tables.labels import Wanted
 from trainables.text.corpus import Corpus, read_translations
 from trainables.text.defaults import Machine, given_settings, settled
 from trainables.text.methods import FINE_TUNE, HEAD
+from trainables.text.settings import Settings
 from trainables.text.setup import build_task, text_space
 from trainables.text.task import TextTask
 
 
 def wanted_label(request: Request) -> Wanted:
     """This does not wait for Ray, since no default space says how to read a label."""
-    space = text_space(request.space or "cpu", methods=["all"], overrides=request.overrides)
-    return given_settings(space.settings)[0].wanted_label
+    return given_settings(_without_hyperparameters(request, request.space or "cpu").settings)[
+        0
+    ].wanted_label
+
+
+def _without_hyperparameters(request: Request, name: str) -> Space:
+    """Which methods run, and so which hyperparameters --set may name, is not yet known."""
+    settings = {k: v for k, v in request.overrides.items() if plain(k) in Settings.model_fields}
+    return text_space(name, methods=request.methods, overrides=settings)
 
 
 def text_task(
@@ -34,22 +43,19 @@ def text_task(
     """Translations are looked for beside `path`, the training file, if there is one."""
     metric = corpus.kind.metric_named(request.metric) if request.metric else None
     name = request.space or ("gpu" if has_gpu() else "cpu")
-
-    def load(methods: list[str], overrides: Mapping[str, Any]) -> Space:
-        return text_space(name, methods=methods, overrides=overrides, presets=corpus.presets)
-
-    given = given_settings(load(["all"], request.overrides).settings)[0]
+    asked = _without_hyperparameters(request, name)
+    given = given_settings(asked.settings)[0]
     if path:
         table = Path(given.translations or path.with_name("translations.csv"))
         if given.translations or (request.frame is None and table.exists()):
             corpus = replace(corpus, translations=read_translations(table, corpus.notes))
 
-    methods = list(load(list(request.methods), {}).methods)
+    methods = list(asked.methods)
     if corpus.unlabelled:
         methods.append(FINE_TUNE)
     if FINE_TUNE in methods or given.probe:
         methods.append(HEAD)
-    space = load(methods, request.overrides)
+    space = text_space(name, methods=methods, overrides=request.overrides, presets=corpus.presets)
     wants_tuning = bool(request.methods or corpus.unlabelled) or _tunes_a_network(space)
     machine = Machine(name == "gpu", has_bf16("cpu"), cpu_count())
     settings = settled(space.settings, corpus, machine, wants_tuning, find_config)

@@ -22,11 +22,11 @@ FEWEST_FOR_TWO_ENCODERS = 1000  # with fewer, a model three times the size gains
 BYTES_A_TOKEN = 3.7
 CORE_FLOPS = {True: 2.4e11, False: 6e10}  # through an encoder, with bf16 and without
 EMBEDDING_SECONDS, TUNING_SECONDS = 1200, 2400
-MOST_FINE_TUNES = 6
+MOST_FINE_TUNES = 4  # two of each encoder. More add under 0.001, and each slows prediction
 
 # The encoders, best first, and the operations that take one token through them.
 TIERS = (((XLMR_LARGE, MPNET), 620e6), ((MPNET, None), 170e6), ((MINILM, None), 42e6))
-TRAINING = 4.0  # a trial's cost, in passes of its texts through its trained layers
+TRAINING = 5.5  # a trial's cost, in passes of its texts through its trained layers
 
 
 @dataclass(frozen=True)

@@ -81,9 +81,9 @@ class Regressor(nn.Module):
         if self.architecture.rank:
             return
         upper = {id(weight) for module in self._upper() for weight in module.parameters()}
-        named, dtype = self.encoder.named_weights(), self.head[1].weight.dtype
+        named, dtype = self.encoder.named_weights(), torch.get_default_dtype()
         copies = {
-            name: torch.tensor(pretrained[name], dtype=dtype, device=weight.device)  # type: ignore[arg-type]
+            name: torch.tensor(pretrained[name], dtype=dtype, device=weight.device)
             for name, weight in named.items()
             if id(weight) in upper
         }
@@ -114,7 +114,9 @@ class Regressor(nn.Module):
 
     def forward(self, joined: Tensor, texts: int, lower: Tensor | None = None) -> Tensor:
         """Score each text, as (outputs, texts). `lower` is the frozen layers' output, if at hand."""
-        start = None if lower is None else (self.architecture.frozen, lower.float())
+        start = None
+        if lower is not None:
+            start = self.architecture.frozen, lower.to(torch.get_default_dtype())
         if self.architecture.pooling == "pooler":
             member = torch.arange(texts, device=joined.device)[:, None] == joined[2]
             pooled = self.encoder.top(joined, start, member.int().argmax(1))

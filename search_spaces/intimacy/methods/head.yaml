@@ -19,18 +19,19 @@ hyperparameters:
   sharpness: {range: [0.1, 1.2], log: true, published: 0.5}
   penalty: {range: [0.15, 8], log: true, published: 1}
   loss: focal
-  gamma: {range: [0, 1], published: 0}
-  seen_1: &ratio {range: [0, 1], published: 0}
-  seen_2: *ratio
-  seen_3: *ratio
-  seen_4: *ratio
-  seen_5: *ratio
-  seen_6: *ratio
-  seen_7: *ratio
-  unseen_1: *ratio
-  unseen_2: *ratio
-  unseen_3: *ratio
-  unseen_4: *ratio
-  unseen_5: *ratio
-  unseen_6: *ratio
-  unseen_7: *ratio
+  # The first wave has none of these, since a search would never draw so many zeros by chance.
+  gamma: &from-zero {range: [0, 1], published: 0, portfolio: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  seen_1: *from-zero
+  seen_2: *from-zero
+  seen_3: *from-zero
+  seen_4: *from-zero
+  seen_5: *from-zero
+  seen_6: *from-zero
+  seen_7: *from-zero
+  unseen_1: *from-zero
+  unseen_2: *from-zero
+  unseen_3: *from-zero
+  unseen_4: *from-zero
+  unseen_5: *from-zero
+  unseen_6: *from-zero
+  unseen_7: *from-zero

@@ -9,7 +9,7 @@ from trainables.core.commands import short_errors
 
 COMPARED = ("metadacnn", "xlmr")
 TIMED = (*COMPARED, "driver", "tables", "ratings", "commands")
-ON_PUBLIC_TABLES = ("scores", "portfolio")  # which run only when they are named
+ON_PUBLIC_TABLES = ("scores", "portfolio", "texts")  # which run only when they are named
 
 
 def main() -> None:

@@ -9,10 +9,11 @@ from studies import small_task
 
 from benchmarks import portfolio
 from benchmarks.metadacnn import stock_fold
-from benchmarks.peers import methods
+from benchmarks.peers import methods, texts
 from benchmarks.peers.problem import Problem
 from benchmarks.stock.metadacnn import Model, Users
 from benchmarks.stock.study import Job, score
+from trainables.datasets.demo_texts import demo_texts
 from trainables.people.oversampling import oversample
 
 
@@ -63,3 +64,14 @@ def test_a_peer_learns_and_never_sees_the_labels_that_score_it(peer, monkeypatch
 def test_a_portfolio_covers_tables_that_want_different_things():
     scores = np.array([[3, 2, 0, 1, 1], [3, 2, 1, 0, 0], [1, 2, 3, 0, 0.0]])
     assert portfolio.learn(scores)[:2] == [0, 2]
+
+
+def test_the_text_peers_learn_a_planted_signal(tiny_encoder, monkeypatch):
+    table = demo_texts(2400)[0].query("language == 'English'")
+    training, test = table[:300], table[300:]
+    monkeypatch.setattr(texts, "RATE", 5e-3)  # for an encoder that starts from nothing
+    for predictions in (
+        texts.tfidf_ridge(training["text"], training["label"], test["text"]),
+        texts.stock_fine_tune(training["text"], training["label"], test["text"], tiny_encoder),
+    ):
+        assert np.corrcoef(predictions, test["label"])[0, 1] > 0.5

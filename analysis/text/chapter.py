@@ -11,13 +11,13 @@ from analysis.text.answer import text_answer
 from analysis.text.effects import effects
 
 TERMS = {
-    "test texts": "Those that neither the training nor the search saw. With several folds, every text "
-    "is one in turn.",
+    "test texts": "Those that neither the training nor the search saw. With several folds, every "
+    "text is one in turn.",
     "head": "A kernel regression on what a frozen encoder makes of each text.",
     "ratio": "Translations added for each text of a label band, from 1, the lowest, to 7.",
     "trial": "One set of hyperparameters.",
-    "inner score": "A trial's score on validation texts, which its model left out. The search chooses "
-    "by it, so it is optimistic.",
+    "inner score": "A trial's score on validation texts, which its model left out. The search "
+    "chooses by it, so it is optimistic.",
     "[low, high]": "A 95% bootstrap interval over texts, with related ones drawn together.",
 }
 

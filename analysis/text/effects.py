@@ -35,15 +35,16 @@ def _one_at_a_time(study: TextStudy) -> Iterator[Table | str]:
         for name, own in table.iterrows()
     ]
     caption = (
-        f"The gain in validation {study.summary.metric_label} when one value is changed, in the best "
-        "head with γ and the ratios at their lowest. The intervals are paired, and are not corrected "
-        "for their number."
+        f"The gain in validation {study.summary.metric_label} when one value is changed, in the "
+        "best head with γ and the ratios at their lowest. The intervals are paired, and are not "
+        "corrected for their number."
     )
     yield Table(
         "changes", "What γ, the translations and a second encoder do", caption, filled_columns(rows)
     )
-    helped, hurt = table.index[table["low"] > 0], table.index[table["high"] < 0]
-    yield f"Raising these helped: {', '.join(helped) or 'none'}. It hurt for: {', '.join(hurt) or 'none'}."
+    helped = ", ".join(table.index[table["low"] > 0]) or "none"
+    hurt = ", ".join(table.index[table["high"] < 0]) or "none"
+    yield f"Raising these clearly helped: {helped}. Raising these clearly hurt: {hurt}."
 
 
 def _gain(row: pd.Series, prefix: str) -> Number | None:
@@ -73,4 +74,4 @@ def _over_trials(study: TextStudy, method: str) -> Iterator[Table | str]:
         named = ", ".join(effective)
         yield f"These had a measurable effect on the inner score: {named}. No other did."
     else:
-        yield f"In {len(trials)} trials, no hyperparameter had a measurable effect on the inner score."
+        yield f"In {len(trials)} trials, no hyperparameter measurably moved the inner score."

@@ -29,7 +29,7 @@ def method_note(study: TextStudy) -> str:
         )
     if "head" in trials:
         said.append(
-            f"head: {trials['head']} trials on every fold; those that score best together are refitted."
+            f"head: {trials['head']} trials, each on all folds; the best together are refitted."
         )
         if settings.new_languages:
             said.append(
@@ -42,7 +42,7 @@ def method_note(study: TextStudy) -> str:
     if "xlm-r" in trials:
         probe = " with a linear probe" if settings.probe and "head" not in trials else ""
         said.append(
-            f"xlm-r: the top of {trials['xlm-r']} trials (one seed each, on {settings.trial_share:.0%} "
+            f"xlm-r: the top of {trials['xlm-r']} trials (one seed, on {settings.trial_share:.0%} "
             f"of the texts), refitted on all of them and averaged{probe}."
         )
     encoders = " and ".join(filter(None, (settings.encoder, settings.second_encoder)))
@@ -86,8 +86,8 @@ def scores(study: TextStudy) -> Table:
         for _, row in table.iterrows()
     ]
     caption = (
-        f"The exported model's {summary.metric}, with 95% bootstrap intervals. A pooled score takes "
-        "all texts together, as a leaderboard does; an averaged one is the mean of each language's."
+        f"The exported model's {summary.metric}, with 95% bootstrap intervals. A pooled score "
+        "takes all texts together, as a leaderboard does; an averaged one is a mean of languages."
     )
     return Table("results", "Test scores", caption, pd.DataFrame(rows))
 

@@ -128,7 +128,7 @@ def test_a_knob_that_does_nothing_is_not_searched():
     dead = [name for name in (*RATIOS, "gamma") if not parameters[name].searched]
     assert dead == [*RATIOS[7:], "gamma"]
     assert parameters["seen_7"].range[1] <= 1
-    assert f"would do nothing: {', '.join(dead)}" in task.notes[-2]
+    assert f"would do nothing: {', '.join(dead)}" in " ".join(task.notes)
 
 
 def test_test_labels_change_neither_selection_nor_predictions(tmp_path):

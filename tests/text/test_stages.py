@@ -13,7 +13,7 @@ from trainables.datasets.demo_texts import demo_texts
 from trainables.encoders.networks import JoinedEncoder
 from trainables.errors import StudyError
 from trainables.models import load_model
-from trainables.text import findings as scoring
+from trainables.text import ensemble
 from trainables.text.methods import FINE_TUNE, HEAD, fine_tune
 from trainables.text.protocol import FINAL
 
@@ -22,7 +22,7 @@ HEADS, TUNING = Search(HEAD, FINAL), Search(FINE_TUNE, FINAL)
 
 @pytest.fixture
 def all_vote(monkeypatch):
-    monkeypatch.setattr(scoring, "choose_shares", lambda _, own: [1 / len(own)] * len(own))
+    monkeypatch.setattr(ensemble, "choose_shares", lambda _, own: [1 / len(own)] * len(own))
 
 
 def test_fine_tuning_waits_for_the_best_head_and_has_its_own_budget(tmp_path):

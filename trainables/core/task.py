@@ -101,7 +101,7 @@ class Task(ABC, Generic[RefitT]):
         return None
 
     def follows(self, search: Search) -> Search | None:
-        """Return the search that must end first. Its best trial gives the values that this lacks."""
+        """Return a search that must end first. Its best trial gives any values this one lacks."""
         return None
 
     def ablations(self) -> dict[str, list[Ablation]]:

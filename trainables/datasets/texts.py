@@ -44,7 +44,7 @@ def text_task(
     metric = corpus.kind.metric_named(request.metric) if request.metric else None
     name = request.space or ("gpu" if has_gpu() else "cpu")
     asked = _without_hyperparameters(request, name)
-    given = given_settings(asked.settings)[0]
+    given, automatic = given_settings(asked.settings)
     if path:
         table = Path(given.translations or path.with_name("translations.csv"))
         if given.translations or (request.frame is None and table.exists()):
@@ -57,7 +57,7 @@ def text_task(
         methods.append(HEAD)
     space = text_space(name, methods=methods, overrides=request.overrides, presets=corpus.presets)
     wants_tuning = bool(request.methods or corpus.unlabelled) or _tunes_a_network(space)
-    machine = Machine(name == "gpu", has_bf16("cpu"), cpu_count())
+    machine = Machine(bool(automatic) and has_gpu(), has_bf16("cpu"), cpu_count())
     settings = settled(space.settings, corpus, machine, wants_tuning, find_config)
     if settings.fine_tunes == 0:
         if corpus.unlabelled or HEAD not in methods:

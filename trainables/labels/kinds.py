@@ -74,6 +74,11 @@ class LabelKind(ABC):
         """Return predictions as a table shows them, PREDICTION first."""
         return {PREDICTION: predictions}
 
+    def columns_of_method(self, method: str, predictions: np.ndarray) -> dict[str, np.ndarray]:
+        """Name them so that they can stand beside another method's."""
+        columns = self.columns(predictions).items()
+        return {method if name == PREDICTION else f"{method} {name}": own for name, own in columns}
+
     @abstractmethod
     def link(self, scores: np.ndarray) -> np.ndarray:
         """Turn calibrated scores into predictions."""

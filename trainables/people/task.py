@@ -25,6 +25,7 @@ from trainables.people.selection import to_refit
 from trainables.people.splits import Splitter
 from trainables.people.stored_model import InputSchema, export
 from trainables.people.validation import Validator
+from trainables.tables.spreadsheets import predictions_as_file
 
 VERSION = Version(
     4,
@@ -156,7 +157,7 @@ class PeopleTask(Task[Refit]):
         }
         if self.diagnostic:
             every_table[self.diagnostic.table] = tables.measured(protocol, results, self.diagnostic)
-        files = {f"{name}.csv": tables.as_file(table) for name, table in by_row.items()}
+        files = {f"{name}.csv": predictions_as_file(table) for name, table in by_row.items()}
         return Findings(self._summary(scorecard), every_table, files)
 
     def _summary(self, scorecard: Scorecard) -> PeopleSummary:

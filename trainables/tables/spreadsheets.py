@@ -17,5 +17,12 @@ def safe_for_spreadsheets(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**texts).rename(columns=guard)
 
 
+def predictions_as_file(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Return a study's predictions as their CSV file has them, with a binary label as 0 or 1."""
+    if predictions["label"].dtype == bool:
+        predictions = predictions.astype({"label": int})
+    return safe_for_spreadsheets(predictions)
+
+
 def undo_spreadsheet_guard(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell[1:]) else cell

@@ -81,7 +81,7 @@ class Rows:
     def within_ratios(
         self, training: int, most: Mapping[str, float], texts: list[str]
     ) -> tuple["Rows", list[str]]:
-        """Drop the translations that the `most` of each ratio would not add to the `training` texts."""
+        """Keep only the translations that the `most` of each ratio adds to the first texts."""
         taken = self.augmented(np.arange(training), most, np.ones(len(self.text), bool))
         kept = np.union1d(self.originals, taken)
         rows = Rows(**{own.name: getattr(self, own.name)[kept] for own in fields(self)})

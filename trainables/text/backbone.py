@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -89,6 +90,13 @@ class Backbone:
         lengths = self.tokens.lengths[numbers].tolist()
         return model.scores(lengths, lambda run: self.inputs(numbers[run], device), device)
 
+    def pooled_bytes(self) -> int:
+        return int(4 * len(self.texts) * len(self.wanted.pooled) * self.config["hidden_size"])
+
+    def cache_bytes(self) -> int:
+        tokens = len(self.tokens.ids) if self.wanted.kept else 0
+        return int(self.pooled_bytes() + 2 * tokens * self.config["hidden_size"])
+
     def tokens_to_embed(self) -> int:
         """Count the tokens of the texts that this machine's cache lacks."""
         return int(self.tokens.lengths[~is_cached(self._key(), self.texts)].sum())
@@ -102,13 +110,13 @@ class Backbone:
         return dict(self._held["weights", device])
 
     def _states(self, device: str) -> list[States]:
-        def embedded(chunk: slice) -> States:
-            if not encoders:
-                encoders.append(new_encoder(self.config, self._tensors(device)))
-            texts = [self.tokens[number] for number in range(len(self.texts))[chunk]]
-            return embed(encoders[0], texts, self.wanted, device)
-
-        encoders: list[Any] = []
         if ("states", device) not in self._held:
+            encoder = cache(lambda: new_encoder(self.config, self._tensors(device)))
+
+            def embedded(chunk: slice) -> States:
+                texts = [self.tokens[number] for number in range(len(self.texts))[chunk]]
+                return embed(encoder(), texts, self.wanted, device)
+
             self._held["states", device] = list(cached(self._key(), self.texts, embedded))
-        return list(self._held["states", device])
+        states: list[States] = self._held["states", device]
+        return states

@@ -28,8 +28,7 @@ def worker_needs(
     sizes = [4 * sum(array.size for array in own.weights.values()) for own in backbones]
     held, trials = sum(sizes) / 2, []
     if HEAD in methods:
-        for own in backbones:
-            held += 4 * len(own.texts) * len(own.wanted.pooled) * own.config["hidden_size"]
+        held += sum(own.pooled_bytes() for own in backbones)
         trials.append(5.0 * min(len(protocol.rows.text), MOST_ROWS) ** 2)
     if set(methods) != {HEAD}:
         for own, size in zip(backbones, sizes, strict=True):

@@ -9,24 +9,23 @@ from trainables.core.arrays import under_prefix
 from trainables.encoders.checkpoint import Checkpoint
 from trainables.labels.kinds import Binary, Classes, LabelKind
 from trainables.text.backbone import Backbone
-from trainables.text.ensemble import Committee
+from trainables.text.ensemble import Committee, Vote
 from trainables.text.stored_model import StoredEncoder, TextDescription, encoder_arrays, export
 
 
 def export_model(
     folder: Path,
-    votes: Sequence[tuple[Committee, int, float]],
+    votes: Sequence[tuple[Committee, Vote]],
     backbones: Sequence[Backbone],
     checkpoints: Sequence[Checkpoint],
     kind: LabelKind,
     **described: Any,
 ) -> None:
     """An encoder that no voter uses is left out."""
-    voters = [own.method.voter(own.search, own.result.chosen[k], share) for own, k, share in votes]
-    weights = [own.result.refits[k].weights for own, k, _ in votes]
-    stored, arrays = {}, {}
+    voters = [own.method.voter(own.search, vote.trial, vote.share) for own, vote in votes]
+    weights = [vote.refit.weights for _, vote in votes]
+    stored, arrays, pairs = {}, {}, list(zip(voters, weights, strict=True))
     for k, (backbone, checkpoint) in enumerate(zip(backbones, checkpoints, strict=True)):
-        pairs = list(zip(voters, weights, strict=True))
         has_head = any(
             voter.head and str(k) in under_prefix("weights", own) for voter, own in pairs
         )

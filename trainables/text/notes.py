@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from trainables.core.summary import used_test_texts
+from trainables.text.backbone import Backbone
 from trainables.text.corpus import ONE_LANGUAGE, Corpus
 from trainables.text.methods import FINE_TUNE, HEAD
 from trainables.text.protocol import FINAL, Protocol
@@ -13,6 +14,7 @@ from trainables.text.protocol import FINAL, Protocol
 def describe(
     corpus: Corpus,
     protocol: Protocol,
+    backbones: Sequence[Backbone],
     methods: Sequence[str],
     not_searched: Sequence[str],
     unlabelled_test_texts: int,
@@ -39,7 +41,7 @@ def describe(
         yield f"Up to {len(protocol.unlabelled):,} unlabelled texts get the best head's labels."
     if unlabelled_test_texts:
         yield used_test_texts(unlabelled_test_texts)
-    yield _on_the_encoders(protocol, methods)
+    yield from _on_the_methods(protocol, backbones, methods)
 
 
 def _on_the_test(corpus: Corpus, protocol: Protocol) -> str:
@@ -56,10 +58,14 @@ def _on_the_test(corpus: Corpus, protocol: Protocol) -> str:
     return line
 
 
-def _on_the_encoders(protocol: Protocol, methods: Sequence[str]) -> str:
+def _on_the_methods(
+    protocol: Protocol, backbones: Sequence[Backbone], methods: Sequence[str]
+) -> Iterator[str]:
     settings = protocol.settings
     names = " and ".join(filter(None, (settings.encoder, settings.second_encoder)))
-    line = f"Methods: {', '.join(methods)}, on {names}."
-    if list(methods) == [HEAD]:
-        line += f" To train the upper layers too, add --method {FINE_TUNE}."
-    return line
+    hint = f" To train the upper layers too, add --method {FINE_TUNE}."
+    yield f"Methods: {', '.join(methods)}, on {names}.{hint if list(methods) == [HEAD] else ''}"
+    if HEAD in methods:
+        size = sum(own.cache_bytes() for own in backbones) / 1e9
+        yield f"The texts are embedded once, before the first trial, into a cache of {size:.1f} GB."
+        yield "The model will hold the training texts' embeddings, since a head needs them."

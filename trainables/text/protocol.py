@@ -71,8 +71,8 @@ class Protocol:
         """Take `count` of the rows, a group at a time, in an order that every search shares."""
         if len(rows) <= count:
             return rows
-        first_row = np.unique(self.rows.group, return_index=True, return_inverse=True)
-        rank = self.rows.order[first_row[1][first_row[2]]]
+        _, first_row, group = np.unique(self.rows.group, return_index=True, return_inverse=True)
+        rank = self.rows.order[first_row[group]]
         return np.sort(rows[np.argsort(rank[rows], kind="stable")[:count]])
 
     def target(self, rows: np.ndarray) -> np.ndarray:

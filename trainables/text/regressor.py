@@ -113,7 +113,7 @@ class Regressor(nn.Module):
         return self
 
     def forward(self, joined: Tensor, texts: int, lower: Tensor | None = None) -> Tensor:
-        """Score each text, as (outputs, texts). `lower` is the frozen layers' output, if at hand."""
+        """Score each text, as (outputs, texts). `lower` is the frozen layers' output."""
         start = None
         if lower is not None:
             start = self.architecture.frozen, lower.to(torch.get_default_dtype())

@@ -102,7 +102,10 @@ def build_task(
         dataset=corpus.name,
         space=replace(space, methods=spaces),
         seed=seed,
-        notes=[*describe(corpus, protocol, names, not_searched, of_the_test), *corpus.notes],
+        notes=[
+            *describe(corpus, protocol, backbones, names, not_searched, of_the_test),
+            *corpus.notes,
+        ],
         synthetic=corpus.synthetic,
         protocol=protocol,
         protocol_version=protocol_version(protocol, languages, corpus.language_pairs),

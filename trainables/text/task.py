@@ -14,7 +14,7 @@ from trainables.core.summary import FORMAT, TextSettings, TextSummary, as_change
 from trainables.core.task import Costs, Findings, SearchResult, Task, WorkerNeeds
 from trainables.core.trials import Budget, Curve, Outcome, Search, Trial
 from trainables.encoders.checkpoint import Checkpoint
-from trainables.tables.spreadsheets import safe_for_spreadsheets
+from trainables.tables.spreadsheets import predictions_as_file
 from trainables.text import costs
 from trainables.text.backbone import Backbone
 from trainables.text.effects import measure_effects
@@ -25,6 +25,7 @@ from trainables.text.methods.base import Refit, TextMethod
 from trainables.text.methods.head import HeadSearch
 from trainables.text.protocol import EXPERIMENT, FINAL, Protocol, experiment_search
 from trainables.text.pruning import FEWEST_CURVES
+from trainables.text.tables import study_tables
 
 GPU_WAVE, HEAD_WAVE = 8, 16
 
@@ -131,7 +132,7 @@ class TextTask(Task[Refit]):
         return self._method(search).select(search, complete, with_predictions)
 
     def refit_parts(self, search: Search, chosen: Sequence[Trial]) -> int:
-        """Each voter is a part, and the last head's effects are one more. An experiment has none."""
+        """Each voter is a part, and the final head's effects one more. An experiment has none."""
         if search.fold == EXPERIMENT:
             return 0
         return len(chosen) + 1 if search == Search(HEAD, FINAL) else len(chosen)
@@ -151,10 +152,10 @@ class TextTask(Task[Refit]):
 
     def conclude(self, results: Mapping[Search, SearchResult[Refit]], model: Path) -> Findings:
         protocol, scorecard = self.protocol, Scorecard(self.protocol, self.methods, results)
-        tables = scorecard.tables(self.row_numbers)
+        tables = study_tables(protocol, scorecard, self.row_numbers)
         export_model(
             model,
-            scorecard.votes(),
+            scorecard.ensembles[FINAL].votes(),
             self.backbones,
             self.checkpoints,
             protocol.kind,
@@ -197,5 +198,5 @@ class TextTask(Task[Refit]):
             label=self.label_column,
             columns=[self.text_column],
         )
-        files = {"predictions.csv": safe_for_spreadsheets(tables["predictions"])}
+        files = {"predictions.csv": predictions_as_file(tables["predictions"])}
         return Findings(summary, tables, files)

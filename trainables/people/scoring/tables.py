@@ -3,14 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from trainables.labels.kinds import PREDICTION, Binary, Graded
+from trainables.labels.kinds import Binary, Graded
 from trainables.people.folds import EVERYONE
 from trainables.people.protocol import Protocol
 from trainables.people.refit import Diagnostic
 from trainables.people.scoring.evaluation import user_scores
 from trainables.people.scoring.findings import Scorecard
 from trainables.people.scoring.held_out import Results
-from trainables.tables.spreadsheets import safe_for_spreadsheets
 
 
 def by_user(protocol: Protocol, scorecard: Scorecard) -> pd.DataFrame:
@@ -49,16 +48,8 @@ def by_row(protocol: Protocol, scorecard: Scorecard, users: np.ndarray) -> pd.Da
     for name, predictions in scorecard.predictions.items():
         values = predictions.values[..., rows]
         if not np.isnan(values).all():  # trial 0 alone never scores the --test file
-            for column, own in kind.columns(values).items():
-                columns[name if column == PREDICTION else f"{name} {column}"] = own
+            columns |= kind.columns_of_method(name, values)
     return pd.DataFrame(columns, cohort.row[rows]).sort_index()
-
-
-def as_file(predictions: pd.DataFrame) -> pd.DataFrame:
-    """Return a table of `by_row` as its CSV file has it, with a binary label as 0 or 1."""
-    if predictions["label"].dtype == bool:
-        predictions = predictions.astype({"label": int})
-    return safe_for_spreadsheets(predictions)
 
 
 def measured(protocol: Protocol, results: Results, diagnostic: Diagnostic) -> pd.DataFrame:

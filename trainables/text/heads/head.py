@@ -98,7 +98,7 @@ def cross_validated(
 
 
 def _standardised(y: Tensor, used: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Return it by each split's training rows, with a variance of 1 in all, and how to undo that."""
+    """Scale it to a variance of 1 on each split's training rows. Return the mean and spread too."""
     count = used.sum(-1, True)
     mean = (y * used).sum(-1, True) / count
     centred = (y - mean) * used

@@ -29,6 +29,7 @@ from trainables.text.trainer import Lesson, fine_tune
 
 LEFT_OUT = 1000  # texts at most
 MOST_VOTERS = 8
+MOST_IMITATED = 20_000  # texts
 ENCODERS = ("first", "second")  # the values of `tunes`
 PENALTIES = np.logspace(1, 5, 9)  # chosen among by leaving out one text at a time
 SUREST = 0.97  # probability that a network starts from
@@ -62,24 +63,24 @@ class FineTune(TextMethod):
         self, search: Search, config: Config, earlier: list[Curve], device: str
     ) -> Outcome:
         protocol, split = self.protocol, self.split(search)
-        backbone, seed = (
-            self.backbones[self._encoder(config)],
-            derive(protocol.seed, search.fold, dict(config)),
-        )
+        backbone = self.backbones[self._encoder(config)]
+        seed = derive(protocol.seed, search.fold, dict(config))
         rows = split.training_rows(protocol.rows, config)
         unlabelled = protocol.unlabelled[: round(config["pseudo"] * len(split.originals))]
         texts = np.concatenate([protocol.rows.text[rows], unlabelled])
 
         heads = HeadSearch(protocol, self.backbones)
-        taught = heads.scores_of(heads.fit(split, config, device), texts, device)
-        if not isinstance(protocol.kind, Graded):  # least squares may stray past 0 and 1
-            taught = taught.clip(1 - SUREST, SUREST)
-            taught = taught if len(taught) == 1 else taught / taught.sum(0)
-        model = backbone.new_model(self._architecture(config, search), seed, device)
-        pooled = backbone.pooled(device)[:, -1, MEAN][torch.from_numpy(texts)]
-        self._imitate(model, pooled.cpu().numpy(), taught)
+        head = heads.fit(split, config, device)
 
-        target = np.hstack([protocol.target(rows), taught[:, len(rows) :]])
+        def taught(numbers: np.ndarray) -> np.ndarray:
+            return self._as_targets(heads.scores_of(head, numbers, device))
+
+        model = backbone.new_model(self._architecture(config, search), seed, device)
+        sample = texts[:: -(-len(texts) // MOST_IMITATED)].copy()
+        pooled = backbone.pooled(device)[:, -1, MEAN][torch.from_numpy(sample)]
+        self._imitate(model, pooled.cpu().numpy(), taught(sample))
+
+        target = np.hstack([protocol.target(rows), taught(unlabelled)])
         length = max(round(config["epochs"] * len(split.originals)), 1)
         lesson = Lesson(texts, target, protocol.kind, length, protocol.settings.batch_size, seed)
         next(fine_tune(model, backbone, lesson, config, device))
@@ -88,6 +89,13 @@ class FineTune(TextMethod):
             return Outcome("failed", reason="diverged: predictions were constant or not finite")
         score = self.score(search, self.predictions(search, scores))
         return Outcome("complete", score, predictions=scores, kept=model.trained_weights())
+
+    def _as_targets(self, scores: np.ndarray) -> np.ndarray:
+        """A head's least squares may stray past a probability's 0 and 1."""
+        if isinstance(self.protocol.kind, Graded):
+            return scores
+        clipped = scores.clip(1 - SUREST, SUREST)
+        return clipped if len(clipped) == 1 else clipped / clipped.sum(0)
 
     def _imitate(self, model: Regressor, pooled: np.ndarray, taught: np.ndarray) -> None:
         """Start the output as the linear function that is nearest to the head's predictions.

@@ -13,6 +13,7 @@ from analysis.figures import BLUE, Plot, panels, plain
 from analysis.store import Study
 
 TRIALS_FOR_IMPORTANCE = 8
+MOST_BARS = 8
 
 
 def search_plots(study: Study[Any], curve_axis: str) -> Iterator[Plot]:
@@ -101,7 +102,8 @@ def _importance(ax: Axes, values: pd.DataFrame, lift: pd.Series) -> None:
     )
     evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
     shares = optuna.importance.get_param_importances(pooled, evaluator=evaluator)
-    ax.barh([plain(name) for name in shares][::-1], list(shares.values())[::-1], color=BLUE)
+    names = list(shares)[:MOST_BARS][::-1]
+    ax.barh([plain(name) for name in names], [shares[name] for name in names], color=BLUE)
 
 
 def _against(ax: Axes, values: pd.Series, lift: pd.Series) -> None:

@@ -31,7 +31,7 @@ def _question(summary: TextSummary) -> str:
 
 def _against_chance(summary: TextSummary) -> str:
     metric, result = metric_labelled(summary.metric_label), summary.methods[summary.exported_name]
-    verdict = "beats" if summary.found_something else "is no better than"
+    verdict = "beats" if summary.found_something else "is not clearly better than"
     sentence = f"The model {verdict} chance: its {summary.metric} is {result}"
     if metric.chance is not None or not result.over_mean:
         return f"{sentence}, where chance, or always giving the mean, scores {metric.chance:g}."

@@ -52,11 +52,14 @@ def test_any_label_is_cross_validated_reported_and_predicted(tmp_path, label, ki
 
 
 def test_a_small_table_gets_five_folds_of_heads_and_coin_flips_score_at_chance(tmp_path):
-    task = task_of(TABLE.assign(label=np.random.default_rng(0).random(len(TABLE))))
-    assert (list(task.methods), len(task.protocol.scored_folds)) == (["head"], 5)
-    result = findings(task, tmp_path, 6).summary.methods["head"]
-    assert result.interval[0] < 0 < result.interval[1]
-    assert not (result.beats_chance or result.recommended)
+    scores = []
+    for seed in range(4):
+        task = task_of(TABLE.assign(label=np.random.default_rng(seed).random(len(TABLE))))
+        assert (list(task.methods), len(task.protocol.scored_folds)) == (["head"], 5)
+        result = findings(task, tmp_path / str(seed), 4).summary.methods["head"]
+        assert not (result.beats_chance or result.recommended)
+        scores.append(result.score)
+    assert abs(np.mean(scores)) < 0.1
 
 
 def test_a_folds_labels_never_reach_its_own_predictions(tmp_path):

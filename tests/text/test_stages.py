@@ -89,8 +89,8 @@ def test_the_effect_of_translations_is_found_with_its_interval(tmp_path):
     table = findings(text_task(methods=[HEAD], new_languages=0.4), tmp_path, 1).tables["effects"]
     effects = table.set_index("hyperparameter")
     assert {"gamma", "seen_1", "unseen_7"} <= set(effects.index)
-    assert 0 < effects.loc["every ratio", "low"] < effects.loc["every ratio", "gain"]
-    assert (effects["new_low"] <= effects["new_high"]).all()
+    assert 0 < effects.loc["every ratio", "new_low"] < effects.loc["every ratio", "new_gain"]
+    assert (effects["low"] <= effects["high"]).all()
 
 
 def test_leaving_a_language_out_trains_on_none_of_it():

@@ -1,11 +1,12 @@
 """Each method's result in a text study."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
 
+from trainables.core.space import Config
 from trainables.core.summary import (
     ENSEMBLE,
     ExperimentResult,
@@ -25,6 +26,7 @@ from trainables.text.methods.base import Refit, TextMethod
 from trainables.text.protocol import FINAL, Protocol
 
 Results = Mapping[Search, SearchResult[Refit]]
+Shown = Callable[[str, Config], Config]  # the part of a method's configuration that a user reads
 
 
 class Scorecard:
@@ -64,10 +66,10 @@ class Scorecard:
             self.predictions[self.exported], texts, seen, protocol.metric
         )
 
-    def exported_members(self) -> list[ModelMember]:
+    def exported_members(self, shown: Shown) -> list[ModelMember]:
         members = []
         for committee, (trial, _, share) in self.ensembles[FINAL].votes():
-            method, config = committee.search.method, trial.config
+            method, config = committee.search.method, shown(committee.search.method, trial.config)
             members.append(
                 ModelMember(
                     method=method, fold=FINAL, trial=trial.number, share=share, config=config
@@ -75,8 +77,8 @@ class Scorecard:
             )
         return sorted(members, key=lambda member: -member.share)
 
-    def method_results(self) -> dict[str, MethodResult]:
-        results = {name: self._of_method(name) for name in self._names}
+    def method_results(self, shown: Shown) -> dict[str, MethodResult]:
+        results = {name: self._of_method(name, shown) for name in self._names}
         if self.exported == ENSEMBLE:
             results[ENSEMBLE] = result = self._scored(ENSEMBLE)
             result.selected = [dict(self.ensembles[f].shares) for f in self._protocol.scored_folds]
@@ -86,13 +88,15 @@ class Scorecard:
         results[self.exported].groups = {name: LanguageGroup(**group) for name, group in groups}
         return results
 
-    def _of_method(self, name: str) -> MethodResult:
+    def _of_method(self, name: str, shown: Shown) -> MethodResult:
         protocol, result = self._protocol, self._scored(name)
         searches = {fold: own.committees[name].result for fold, own in self.ensembles.items()}
         best = [searches[fold].chosen[0] for fold in protocol.scored_folds]
         chosen = searches[FINAL].chosen if len(protocol.folds) == 1 else best
         result.selected = [trial.config for trial in chosen]
-        result.recommended = searches[FINAL].chosen[0].config if result.beats_chance else {}
+        result.recommended = (
+            shown(name, searches[FINAL].chosen[0].config) if result.beats_chance else {}
+        )
         inner_scores = [trial.outcome.score or 0 for trial in best]
         result.best_inner_score = protocol.metric.sign * float(np.mean(inner_scores))
         count_trials(result, searches.values())
@@ -110,10 +114,20 @@ class Scorecard:
         result = MethodResult(score=own.score, interval=own.interval, pooled=pooled)
         result.over_mean = pooled_gain(kind.error_metric, predictions, self._usual(), *texts)
         if metric.chance is None:
-            result.beats_chance = result.over_mean.interval[0] > 0
+            result.beats_chance = self._is_clearly_above(result.over_mean, 0)
         else:
-            result.beats_chance = result.interval[0] > metric.chance
+            result.beats_chance = self._is_clearly_above(own, metric.chance)
         return result
+
+    def _is_clearly_above(self, score: Score, chance: float) -> bool:
+        """Under cross-validation, each of two texts is trained on to score the other.
+
+        With no signal, that doubles the score's variance, which a bootstrap cannot see.
+        """
+        margin = score.score - score.interval[0]
+        if len(self._protocol.scored_folds) > 1:
+            margin *= 2**0.5
+        return score.score - margin > chance
 
     def _usual(self) -> np.ndarray:
         """Give every text the mean of its fold's training texts."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from trainables.core.arrays import Arrays
 from trainables.core.identity import PROTOCOL, Identity, Version
-from trainables.core.space import Space
+from trainables.core.space import Config, Space
 from trainables.core.summary import FORMAT, TextSettings, TextSummary, as_changes
 from trainables.core.task import Costs, Findings, SearchResult, Task, WorkerNeeds
 from trainables.core.trials import Budget, Curve, Outcome, Search, Trial
@@ -20,7 +20,7 @@ from trainables.text.backbone import Backbone
 from trainables.text.effects import measure_effects
 from trainables.text.export import export_model
 from trainables.text.findings import Scorecard, experiment_result
-from trainables.text.methods import FINE_TUNE, HEAD
+from trainables.text.methods import FINE_TUNE, HEAD, WHOLE
 from trainables.text.methods.base import Refit, TextMethod
 from trainables.text.methods.head import HeadSearch
 from trainables.text.protocol import EXPERIMENT, FINAL, Protocol, experiment_search
@@ -150,6 +150,12 @@ class TextTask(Task[Refit]):
     def read_refit(self, arrays: Arrays) -> Refit:
         return Refit.from_arrays(arrays)
 
+    def _shown(self, method: str, config: Config) -> Config:
+        """Leave out what `fine-tune` took from its head, and what a head had no use for."""
+        idle = () if method == WHOLE else self.provenance.not_searched
+        own = self.space.methods[method]
+        return {name: value for name, value in config.items() if name in own and name not in idle}
+
     def conclude(self, results: Mapping[Search, SearchResult[Refit]], model: Path) -> Findings:
         protocol, scorecard = self.protocol, Scorecard(self.protocol, self.methods, results)
         tables = study_tables(protocol, scorecard, self.row_numbers)
@@ -191,10 +197,10 @@ class TextTask(Task[Refit]):
                 name: experiment_result(protocol, plan, results[experiment_search(name)])
                 for name, plan in protocol.experiments.items()
             },
-            methods=scorecard.method_results(),
+            methods=scorecard.method_results(self._shown),
             label_kind=protocol.kind.name,
             exported=scorecard.exported,
-            model=scorecard.exported_members(),
+            model=scorecard.exported_members(self._shown),
             label=self.label_column,
             columns=[self.text_column],
         )

@@ -64,6 +64,7 @@ def optimism(study: PeopleStudy) -> Iterator[Plot]:
         ax.scatter(inner, held_out, marker="os"[k // 7 % 2], label=plain(name))
     middle = float(np.mean(ax.get_xlim()))
     ax.axline((middle, middle), slope=1, color=GREY, lw=0.8)
+    ax.locator_params("x", nbins=4)
     ax.set(xlabel="best inner score", ylabel="held-out score")
     figure.legend(loc="outside right center")
     caption = (

@@ -16,7 +16,7 @@ LIBRARIES = (
     *("chardet", "clevercsv", "cloudpickle", "imbalanced-learn", "mlflow", "numpy", "openpyxl"),
     *("pandas", "platformdirs", "pyarrow", "pydantic", "pyyaml", "rich", "safetensors"),
     *("scikit-learn", "scipy", "sentencepiece", "sqlalchemy", "tokenizers", "torch"),
-    "transformers",
+    *("filelock", "huggingface_hub", "transformers"),
 )
 PACKAGES = ("trainables", "search_spaces")
 RELEASE = "subjective_tuning_predictor-1"

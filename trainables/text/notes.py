@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from rich.filesize import decimal
 
 from trainables.core.summary import used_test_texts
 from trainables.text.backbone import Backbone
@@ -66,6 +67,6 @@ def _on_the_methods(
     hint = f" To train the upper layers too, add --method {FINE_TUNE}."
     yield f"Methods: {', '.join(methods)}, on {names}.{hint if list(methods) == [HEAD] else ''}"
     if HEAD in methods:
-        size = sum(own.cache_bytes() for own in backbones) / 1e9
-        yield f"The texts are embedded once, before the first trial, into a cache of {size:.1f} GB."
+        size = sum(own.cache_bytes() for own in backbones)
+        yield f"The texts are embedded once, before the first trial, into a cache of {decimal(size)}."
         yield "The model will hold the training texts' embeddings, since a head needs them."

@@ -19,6 +19,7 @@ from trainables.text.stored_model import Voter
 MOST_TEXTS = 10_000  # that a search sees, so that a trial's cost is bounded. A refit has them all
 MOST_VOTERS = 2  # each holds every training text's embedding, and more add little
 SOLVING = 4000  # operations' worth of time for each cell of the kernel matrix
+OVERHEAD = 3e10  # and for proposing, scoring and recording a trial
 
 
 @dataclass(frozen=True)
@@ -131,5 +132,5 @@ class HeadSearch(TextMethod):
     def costs(self, search: Search, parameters: Mapping[str, Parameter]) -> Costs:
         rows = len(self._seen(search).training_rows(self.protocol.rows, middles(parameters)))
         width = sum(own.config["hidden_size"] for own in self.backbones)
-        trial = min(rows, MOST_ROWS) ** 2 * (width + SOLVING)
+        trial = min(rows, MOST_ROWS) ** 2 * (width + SOLVING) + OVERHEAD
         return Costs(trial, 2 * self.most_voters() * trial)

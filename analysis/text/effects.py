@@ -63,7 +63,7 @@ def _over_trials(study: TextStudy, method: str) -> Iterator[Table | str]:
     cells = pd.DataFrame(
         {
             "hyperparameter": values.columns,
-            "best trial": [Number(value, ".3g") for value in values.loc[trials["score"].idxmax()]],
+            "best trial": [Number(value, ".3g") for value in values.iloc[trials["score"].argmax()]],
             "rank correlation with the score": [Number(test.statistic, "+.2f") for test in tests],
             "p": list(map(p_value, adjusted)),
         }

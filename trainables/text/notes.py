@@ -68,5 +68,5 @@ def _on_the_methods(
     yield f"Methods: {', '.join(methods)}, on {names}.{hint if list(methods) == [HEAD] else ''}"
     if HEAD in methods:
         size = sum(own.cache_bytes() for own in backbones)
-        yield f"The texts are embedded once, before the first trial, into a cache of {decimal(size)}."
+        yield f"The texts are first embedded, once, into a cache of {decimal(size)}."
         yield "The model will hold the training texts' embeddings, since a head needs them."

@@ -18,7 +18,7 @@ AUTO = "auto"
 AUTOMATIC = ("encoder", "second_encoder", "layers", "frozen", "folds", "fine_tunes")
 
 SMALL_TABLE = 3000  # texts. A smaller one is cross-validated, and is not fine-tuned on a CPU
-FEWEST_FOR_TWO_ENCODERS = 1000  # with fewer, a model three times the size gains nothing measurable
+FEWEST_FOR_TWO_ENCODERS = 1000  # a smaller table gets a third of the download and of the model
 BYTES_A_TOKEN = 3.7
 CORE_FLOPS = {True: 2.4e11, False: 6e10}  # through an encoder, with bf16 and without
 EMBEDDING_SECONDS, TUNING_SECONDS = 1200, 2400

@@ -17,7 +17,7 @@ from trainables.text.splits import Split
 from trainables.text.stored_model import Voter
 
 MOST_TEXTS = 10_000  # that a search sees, so that a trial's cost is bounded. A refit has them all
-MOST_VOTERS = 2  # each holds every training text's embedding, and more add little
+MOST_VOTERS = 2  # since each holds every training text's embedding
 SOLVING = 4000  # operations' worth of time for each cell of the kernel matrix
 OVERHEAD = 3e10  # and for proposing, scoring and recording a trial
 

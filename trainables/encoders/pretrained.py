@@ -13,9 +13,16 @@ from trainables.errors import StudyError
 NO_CODE = {"trust_remote_code": False}  # a model's file names its encoder, and may be a stranger's
 
 XLMR_LARGE = "FacebookAI/xlm-roberta-large"
+ROBERTA_LARGE = "FacebookAI/roberta-large"
 MPNET = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-GIGABYTES = {XLMR_LARGE: 2.2, MPNET: 1.1, MINILM: 0.5, "FacebookAI/xlm-roberta-base": 1.1}
+GIGABYTES = {
+    XLMR_LARGE: 2.2,
+    ROBERTA_LARGE: 1.4,
+    MPNET: 1.1,
+    MINILM: 0.5,
+    "FacebookAI/xlm-roberta-base": 1.1,
+}
 WEIGHT_FILES = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
 
 

@@ -1,4 +1,4 @@
-"""Settle each setting that a space leaves at `auto`, by the hardware and the table's size.
+"""Settle each setting that a space leaves at `auto`, by the hardware and the table.
 
 The aim is the best study that ends within about an hour. Only the kind of processor and its count
 of cores decide, and no timing, so the same command on the same machine resumes the same study.
@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from trainables.encoders.pretrained import MINILM, MPNET, XLMR_LARGE
+from trainables.encoders.pretrained import MINILM, MPNET, ROBERTA_LARGE, XLMR_LARGE
 from trainables.text.corpus import Corpus
+from trainables.text.english import is_english
 from trainables.text.settings import Settings
 
 AUTO = "auto"
@@ -69,6 +70,8 @@ def settled(
             own for own, cost in tiers if cost * everything / machine.flops <= EMBEDDING_SECONDS
         ]
         chosen["encoder"], chosen["second_encoder"] = fitting[0] if fitting else TIERS[-1][0]
+        if chosen["encoder"] == XLMR_LARGE and not settings.new_languages and is_english(corpus):
+            chosen["encoder"] = ROBERTA_LARGE  # the same network, pretrained on English alone
     chosen = {name: value for name, value in chosen.items() if name in automatic}
     settings = settings.model_copy(update=chosen)
     if corpus.test is not None:

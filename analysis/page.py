@@ -18,7 +18,6 @@ from analysis.store import Study, load_studies
 from analysis.text import chapter as text
 from trainables.core.files import replacing
 from trainables.core.summary import PeopleSummary
-from trainables.labels.metrics import PEARSON
 
 
 def write_report(uri: str, out: Path, runs: Sequence[str] = (), dataset: str | None = None) -> Path:
@@ -53,7 +52,7 @@ def _chapter(family: Family[Any], earlier: Sequence[Study[Any]]) -> Iterable[Par
             parts = metadacnn.replicate(parts, study)
         return people.marked_if_inflated(parts, study)
     parts = text.chapter(study)
-    if dataset in intimacy.DATASETS and study.summary.metric_label == PEARSON.label:
+    if dataset in intimacy.DATASETS and study.summary.is_scored_by_r:
         return intimacy.replicate(parts, study)
     return parts
 

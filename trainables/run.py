@@ -120,9 +120,8 @@ def _under_their_indexes(
 ) -> dict[str, pd.DataFrame]:
     """Give predictions the index of the DataFrame whose rows they are."""
     frames = {"predictions": request.frame, "test_predictions": request.test_frame}
-    if (
-        request.test and "test_predictions" not in tables
-    ):  # a text study predicts its test set alone
+    if request.test and "test_predictions" not in tables:
+        # A text study predicts its test set alone.
         frames = {"predictions": request.test_frame}
     return tables | {
         name: tables[name].set_axis(frame.index[tables[name]["row"]])

@@ -2,7 +2,7 @@
 
 from analysis.exported import in_a_sentence
 from analysis.people.answer import KIND_WORDS
-from trainables.core.summary import ENSEMBLE, TextSummary, used_test_texts, with_interval
+from trainables.core.summary import ENSEMBLE, Score, TextSummary, used_test_texts, with_interval
 from trainables.labels.kinds import KINDS
 from trainables.labels.metrics import metric_labelled
 
@@ -14,6 +14,8 @@ def text_answer(summary: TextSummary) -> list[str]:
     if summary.found_something and summary.exported_name == ENSEMBLE:
         alone = [f"{n} scores {own.score:.3f}" for n, own in summary.methods.items() if own.trials]
         sentences.append(f"Alone, {' and '.join(alone)}.")
+    if summary.found_something and (head := summary.methods.get("head")) and head.over_untuned:
+        sentences.append(_tuning(summary, head.over_untuned))
     return [*sentences, in_a_sentence(summary)]
 
 
@@ -38,3 +40,12 @@ def _against_chance(summary: TextSummary) -> str:
     gain = with_interval(result.over_mean.score, *result.over_mean.interval, "+.3f")
     error = KINDS[summary.label_kind].error_metric.label
     return f"{sentence}. Over always giving the mean, it gains {gain} in {error}."
+
+
+def _tuning(summary: TextSummary, gain: Score) -> str:
+    low, high = gain.interval
+    verdict = "helped" if low > 0 else "hurt" if high < 0 else "made no clear difference"
+    return (
+        f"Tuning the head {verdict}: over its starting values, it gains "
+        f"{with_interval(gain.score, low, high, '+.3f')} in {summary.metric_label}."
+    )

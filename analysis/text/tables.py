@@ -8,7 +8,7 @@ from analysis.cells import Number
 from analysis.store import TextStudy
 from analysis.tables import Table
 from trainables.core.summary import used_test_texts
-from trainables.labels.metrics import METRICS, PEARSON
+from trainables.labels.metrics import METRICS
 
 EXPERIMENT_NOTE = "The validation score of one fixed configuration, which is not searched."
 LEAK = ("split first", "augment first")
@@ -57,14 +57,11 @@ def method_note(study: TextStudy) -> str:
 def methods(study: TextStudy) -> Iterator[Table]:
     """Format 1 had one method, and no score beside its own."""
     summary, names = study.summary, {metric.name: metric.label for metric in METRICS}
-    rows = [
-        {"method": name, summary.metric_label: Number(result.score, ".3f", result.interval)}
-        | {
-            names[own]: Number(score.score, ".3f", score.interval)
-            for own, score in result.pooled.items()
-        }
-        for name, result in study.methods.items()
-    ]
+    rows = []
+    for name, result in study.methods.items():
+        row = {summary.metric_label: result} | {names[k]: own for k, own in result.pooled.items()}
+        cells = {label: Number(own.score, ".3f", own.interval) for label, own in row.items()}
+        rows.append({"method": name} | cells)
     if len(rows[0]) > 2:
         yield Table(
             "methods",
@@ -93,8 +90,7 @@ def scores(study: TextStudy) -> Table:
 
 
 def score_column(study: TextStudy) -> str:
-    label = study.summary.metric_label
-    return "r" if label == PEARSON.label else label
+    return "r" if study.summary.is_scored_by_r else study.summary.metric_label
 
 
 def experiment_score(study: TextStudy, name: str) -> Number | str:

@@ -8,6 +8,7 @@ from small_texts import TEST, TRAIN, text_task
 from studies import complete, findings, open_schedule, work_through
 from tiny_encoders import save_encoder
 
+from analysis.text.answer import text_answer
 from trainables.core.trials import Search
 from trainables.datasets.demo_texts import demo_texts
 from trainables.encoders.networks import JoinedEncoder
@@ -91,6 +92,21 @@ def test_the_effect_of_translations_is_found_with_its_interval(tmp_path):
     assert {"gamma", "seen_1", "unseen_7"} <= set(effects.index)
     assert 0 < effects.loc["every ratio", "new_low"] < effects.loc["every ratio", "new_gain"]
     assert (effects["low"] <= effects["high"]).all()
+
+
+def test_trial_0_is_scored_beside_the_tuned_head_and_stays_out_of_the_model(tmp_path):
+    space = {"penalty": {"range": [0.1, 1e4], "log": True, "published": 1e4, "portfolio": [1]}}
+    first = findings(text_task(methods=[HEAD], **space), tmp_path / "one", 1).summary.methods[HEAD]
+    summary = findings(text_task(methods=[HEAD], top=1, **space), tmp_path, 4).summary
+    result = summary.methods[HEAD]
+    assert first.untuned is None
+    assert result.untuned.score == pytest.approx(first.score)
+    assert result.over_untuned.score == pytest.approx(result.score - first.score)
+    assert [member.trial != 0 for member in summary.model] == [True]
+    assert len(result.selected) == 1
+    stored = load_file(tmp_path / "model" / "weights.safetensors")
+    assert sum(name.endswith("centres") for name in stored) == 1
+    assert "Tuning the head helped" in " ".join(text_answer(summary))
 
 
 def test_leaving_a_language_out_trains_on_none_of_it():

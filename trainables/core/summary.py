@@ -123,6 +123,7 @@ class MethodResult(Scores):
     new_items: Score | None = None
     coverage: float | None = None  # the share of scored labels within their predictions' intervals
     beats_chance: bool | None = None  # under a pooled metric, whether it beats `mean`
+    over_untuned: Score | None = None  # what a text study's search gained, in its metric
     over_mean: Score | None = None  # the gain over `mean`, in the error that suits the label
     groups: dict[str, LanguageGroup] = Field(default_factory=dict)
 
@@ -260,6 +261,11 @@ class TextSummary(Summary):
     @property
     def metric_label(self) -> str:
         return self.metric.rpartition(" on ")[0]
+
+    @property
+    def is_scored_by_r(self) -> bool:
+        """Published figures are, so they stand beside no other metric."""
+        return self.metric_label == "Pearson r"
 
 
 def as_changes(overrides: Mapping[str, Any]) -> dict[str, str]:

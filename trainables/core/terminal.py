@@ -20,9 +20,7 @@ def print_results(
     console: Console, summary: Summary, answer: Sequence[str], published_groups: Mapping[str, str]
 ) -> None:
     """`published_groups` has what others have scored on a text study's official test set."""
-    if isinstance(summary, TextSummary) and summary.metric_label != "Pearson r":
-        published_groups = {}
-    if isinstance(summary, TextSummary) and not summary.test:
+    if isinstance(summary, TextSummary) and not (summary.test and summary.is_scored_by_r):
         published_groups = {}
     for sentence in answer:
         console.print(f"\n{sentence}", soft_wrap=not console.is_terminal)

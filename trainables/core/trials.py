@@ -1,7 +1,7 @@
 """Searches, their budget, and their trials."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -62,3 +62,28 @@ class Trial:
 def best_trials(trials: Sequence[Trial], count: int) -> list[Trial]:
     """Return the `count` highest scores, best first. The earlier trial wins a tie."""
     return sorted(trials, key=lambda trial: (-(trial.outcome.score or 0), trial.number))[:count]
+
+
+def with_shares(candidates: Sequence[Trial], shares: np.ndarray) -> list[Trial]:
+    """Return the candidates that have any share of the vote."""
+    pairs = zip(candidates, shares.tolist(), strict=True)
+    return [replace(trial, share=share) for trial, share in pairs if share]
+
+
+def with_untuned(
+    voting: list[Trial], complete: Sequence[Trial], with_predictions: Callable[[Trial], Trial]
+) -> list[Trial]:
+    """Add trial 0, with no share, if it is left out. It is then refitted and scored too."""
+    if untuned(voting):
+        return voting
+    return voting + [replace(with_predictions(trial), share=0.0) for trial in untuned(complete)]
+
+
+def tuned(chosen: Sequence[Trial]) -> list[Trial]:
+    """Return the trials, of those that were refitted, whose vote is the method's result."""
+    return [trial for trial in chosen if trial.share != 0]
+
+
+def untuned(trials: Sequence[Trial]) -> list[Trial]:
+    """Return trial 0, whose score shows what the search added, or nothing if it failed."""
+    return [replace(trial, share=1.0) for trial in trials if trial.number == 0]

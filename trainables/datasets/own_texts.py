@@ -16,9 +16,8 @@ def prepare(request: Request, name: str, has_gpu: Callable[[], bool]) -> TextTas
         raise StudyError("a text study needs --label and one --text column")
     path, test = Path(request.dataset), Path(request.test) if request.test else None
     columns = Columns(request.text[0], request.label, request.language, request.item, request.fold)
-    if key(request.label) in [
-        key(name) for name in (columns.text, columns.item, columns.fold) if name
-    ]:
+    others = [columns.text, columns.language, columns.item, columns.fold]
+    if key(request.label) in [key(name) for name in others if name]:
         raise StudyError(f"the column {request.label} is given two roles")
     corpus = read_corpus(name, path, test, columns, request, wanted_label(request))
     return text_task(request, corpus, path, has_gpu)

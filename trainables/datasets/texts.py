@@ -26,9 +26,9 @@ from trainables.text.task import TextTask
 
 def wanted_label(request: Request) -> Wanted:
     """This does not wait for Ray, since no default space says how to read a label."""
-    return given_settings(_without_hyperparameters(request, request.space or "cpu").settings)[
-        0
-    ].wanted_label
+    space = _without_hyperparameters(request, request.space or "cpu")
+    settings, _ = given_settings(space.settings)
+    return settings.wanted_label
 
 
 def _without_hyperparameters(request: Request, name: str) -> Space:

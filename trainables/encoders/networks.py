@@ -133,10 +133,8 @@ class PaddedEncoder(Encoder):
     def states(self, joined: Tensor) -> Iterator[Tensor]:
         ids, position, text = joined
         shape = int(text.max()) + 1, int(position.max()) + 1
-        padded, mask = (
-            ids.new_full(shape, self.config.get("pad_token_id") or 0),
-            ids.new_zeros(shape),
-        )
+        padded = ids.new_full(shape, self.config.get("pad_token_id") or 0)
+        mask = ids.new_zeros(shape)
         padded[text, position], mask[text, position] = ids, 1
         like = torch.zeros(0, device=ids.device)
         with _mixed_precision(like):

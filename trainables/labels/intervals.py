@@ -34,18 +34,12 @@ def pooled_score(
     metric: Metric, predictions: np.ndarray, label: np.ndarray, user: np.ndarray
 ) -> Score:
     """Score all rows at once, so that a user's overall leaning counts. Users count from 0."""
-    users = np.arange(user.max() + 1)
-    scorer = metric.scorer(predictions, label, np.zeros(len(label), int))
-
-    def score(drawn: np.ndarray) -> float:
-        """Each row counts as often as its user was drawn."""
-        return float(scorer(np.bincount(drawn, minlength=len(users))[user]).value[0])
-
+    (scores,) = resampled_by_group(metric, predictions, label, np.zeros(len(label), int), user)
     # A resample with no score, such as one with a single class, widens the interval at both ends.
-    drawn, (lowest, highest) = _resampled(score, [users]), metric.bounds_for(label)
-    low, _ = middle_95(np.nan_to_num(drawn, nan=lowest))
-    _, high = middle_95(np.nan_to_num(drawn, nan=highest))
-    return Score(score=score(users), interval=(low, high))
+    lowest, highest = metric.bounds_for(label)
+    low, _ = middle_95(np.nan_to_num(scores[1:], nan=lowest))
+    _, high = middle_95(np.nan_to_num(scores[1:], nan=highest))
+    return Score(score=float(scores[0]), interval=(low, high))
 
 
 def pooled_gain(
@@ -110,6 +104,7 @@ def resampled_by_group(
     users, scorer = np.arange(user.max() + 1), metric.scorer(predictions, label, group)
 
     def scores(drawn: np.ndarray) -> np.ndarray:
+        """Each row counts as often as its user was drawn."""
         return scorer(np.bincount(drawn, minlength=len(users))[user]).value
 
     own = scores(users)[:, None]

@@ -1,7 +1,6 @@
 """Predict with the model that a per-user study exported."""
 
 from collections.abc import Collection, Iterator
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +30,7 @@ class PerUserModel:
                     f"--method or, under MLflow, in {TRUSTED_METHODS}."
                 )
         self._pipelines = load(folder, self._description)
+        self._embedder = Embedder(self._description.encoder, self._description.encoder_layer)
         self.columns = required_columns(self._description.blocks)
 
     def predict(
@@ -59,11 +59,6 @@ class PerUserModel:
             columns["low"], columns["high"] = interval
         yield pd.DataFrame(columns, np.concatenate([user.rows for user in users])).sort_index()
 
-    @cached_property
-    def _embedder(self) -> Embedder:
-        return Embedder(self._description.encoder, self._description.encoder_layer)
-
     def _features(self, inputs: pd.DataFrame) -> np.ndarray:
-        blocks = self._description.blocks
-        raw, _ = raw_features(inputs, blocks, self._embedder)
+        raw, _ = raw_features(inputs, self._description.blocks, self._embedder)
         return raw

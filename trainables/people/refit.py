@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from trainables.core.arrays import Arrays, under_prefix, with_prefix
-from trainables.core.trials import Trial
+from trainables.core.trials import Trial, tuned, untuned
 from trainables.people.blending.blend import Blend
 from trainables.people.blending.calibration import Calibrator
 from trainables.people.committee import fit_committee, validation_scores
@@ -17,7 +17,6 @@ from trainables.people.method import Method
 from trainables.people.pipeline import Pipeline
 from trainables.people.probes import fewer_shots, shuffled_questions
 from trainables.people.protocol import Protocol
-from trainables.people.selection import tuned, untuned
 from trainables.people.splits import Split, Splitter
 
 SINGLE = ("inner", "unaided", "tuned", "untuned", "by_shots", "shuffled", "diagnostic")

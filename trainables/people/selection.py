@@ -5,11 +5,10 @@ several vote: see core/voting.py.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from trainables.core.trials import Outcome, Trial, best_trials
+from trainables.core.trials import Outcome, Trial, best_trials, with_shares, with_untuned
 from trainables.core.voting import Score, greedy_shares
 from trainables.people.committee import FINAL, validation
 
@@ -39,17 +38,4 @@ def to_refit(
     """Choose a committee of up to `top` trials, best first, and then trial 0 if it is left out."""
     candidates = list(map(with_predictions, best_trials(complete, max(CANDIDATES, top))))
     shares = greedy_shares([validation(trial)[FINAL] for trial in candidates], 0, score, top)
-    voting = [replace(t, share=float(s)) for t, s in zip(candidates, shares, strict=True) if s]
-    if untuned(voting):
-        return voting
-    return voting + [replace(with_predictions(trial), share=0.0) for trial in untuned(complete)]
-
-
-def tuned(chosen: Sequence[Trial]) -> list[Trial]:
-    """Return the trials, of those that were refitted, whose committee is the method's result."""
-    return [trial for trial in chosen if trial.share]
-
-
-def untuned(trials: Sequence[Trial]) -> list[Trial]:
-    """Return trial 0, whose score shows what the search added, or nothing if it failed."""
-    return [replace(trial, share=1.0) for trial in trials if trial.number == 0]
+    return with_untuned(with_shares(candidates, shares), complete, with_predictions)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from trainables.errors import StudyError
 from trainables.labels.kinds import Binary, Classes, Graded, LabelKind
@@ -29,6 +30,14 @@ def choose_kind(rating: np.ndarray, words: Sequence[str], wanted: Wanted, name: 
     if wanted.kind == Graded.name or (len(values) > 2 and not is_cut and not wanted.kind):
         return Graded()
     return Binary(_threshold(values, wanted.threshold, name))
+
+
+def positive_labels(cells: pd.Series, rating: pd.Series, words: Sequence[str], kind: Binary) -> str:
+    """Say which labels count as positive, as the file spells them."""
+    if not words and rating.nunique() > 2:
+        return f"{kind.threshold:g} or more"
+    spelt = " or ".join(cells[kind.labels(rating) & ~rating.duplicated()])
+    return f"{spelt} (see --set positive_label)" if len(words) == 2 else spelt
 
 
 def _classes(values: np.ndarray, words: Sequence[str], name: str) -> Classes:

@@ -11,7 +11,7 @@ from trainables.core.names import split_names
 from trainables.errors import StudyError
 from trainables.tables.categories import folded, usual_spellings
 from trainables.tables.cells import as_numbers, filled, is_missing, refusal
-from trainables.tables.label_checks import CODE
+from trainables.tables.label_checks import CODE, refuse_a_slip, refuse_codes
 
 SPELLINGS = dict.fromkeys(("0", "no", "n", "false", "f", "negative", "neg"), 0.0)
 SPELLINGS |= dict.fromkeys(("1", "yes", "y", "true", "t", "positive", "pos"), 1.0)
@@ -108,6 +108,18 @@ def read_ratings(table: pd.DataFrame, column: str, words: Sequence[str], path: P
         is_word = not is_missing(cells[rating.isna()]).iloc[0]
         hint = ". If the labels are classes, add --set label=classes" if is_word else ""
         raise refusal(path, cells[rating.isna()], f"a number is needed{hint}")
+    return rating
+
+
+def checked_ratings(
+    table: pd.DataFrame, column: str, words: Sequence[str], path: Path, wanted: Wanted, kept: bool
+) -> pd.Series:
+    """Refuse codes for "no answer", unless the user has `kept` the column, and stray values."""
+    rating = read_ratings(table, column, words, path)
+    if not kept and wanted.kind != "classes":
+        refuse_codes(rating, path)
+    if wanted == Wanted():
+        refuse_a_slip(table[column], rating, path)
     return rating
 
 

@@ -12,9 +12,16 @@ from trainables.errors import StudyError
 from trainables.labels.kinds import Binary, Classes, Graded, LabelKind
 from trainables.tables.categories import folded
 from trainables.tables.cells import filled
-from trainables.tables.label_checks import refuse_a_slip, refuse_codes, without_totals
-from trainables.tables.label_kind import choose_kind
-from trainables.tables.labels import Scale, Wanted, label_words, read_ratings, refuse_other_scale
+from trainables.tables.label_checks import refuse_codes, without_totals
+from trainables.tables.label_kind import choose_kind, positive_labels
+from trainables.tables.labels import (
+    Scale,
+    Wanted,
+    checked_ratings,
+    label_words,
+    read_ratings,
+    refuse_other_scale,
+)
 from trainables.tables.reading import key, read_table
 from trainables.tables.spreadsheets import undo_spreadsheet_guard
 from trainables.text.cleaning import clean
@@ -66,15 +73,10 @@ def read_corpus(
     label, is_kept = key(columns.label), key(columns.label) in map(key, request.keep)
     cells = _read_cells(path, columns, notes, request.frame, headers)
     words = label_words(cells, label, wanted, path)
-    rating = read_ratings(cells, label, words, path)
-    if not is_kept and wanted.kind != Classes.name:
-        refuse_codes(rating, path)
-    if wanted == Wanted():
-        refuse_a_slip(cells[label], rating, path)
+    rating = checked_ratings(cells, label, words, path, wanted, is_kept)
     kind = choose_kind(rating.to_numpy(), words, wanted, columns.label)
     if isinstance(kind, Binary):
-        spelt = cells[label][kind.labels(rating) & ~rating.duplicated()]
-        positive = " or ".join(spelt) if words or len(spelt) == 1 else f"{kind.threshold:g} or more"
+        positive = positive_labels(cells[label], rating, words, kind)
         notes.append(f"A text is positive when {columns.label} is {positive}.")
 
     tested = None

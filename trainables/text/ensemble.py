@@ -1,7 +1,7 @@
 """Who votes in a fold, and with what share. Only validation predictions decide."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import NamedTuple, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from trainables.core.summary import ENSEMBLE
 from trainables.core.task import SearchResult
-from trainables.core.trials import Search, Trial
+from trainables.core.trials import Search, Trial, tuned, untuned
 from trainables.core.voting import method_shares
 from trainables.text.methods.base import Refit, TextMethod
 from trainables.text.protocol import FEWEST_IN_A_SPLIT, Protocol
@@ -31,9 +31,17 @@ class Committee:
 
     def votes(self) -> list[Vote]:
         """A method that gives its trials no shares gives them equal votes."""
-        chosen = self.result.chosen
-        pairs = zip(chosen, self.result.refits, strict=False)  # a last refit may be no voter
+        chosen = tuned(self.result.chosen)
+        pairs = zip(chosen, self.result.refits, strict=False)  # the last refits may be no voters
         return [Vote(trial, refit, trial.share or 1 / len(chosen)) for trial, refit in pairs]
+
+    def untuned(self) -> Self | None:
+        """Return a committee of trial 0 alone, if that was refitted."""
+        for trial, refit in zip(self.result.chosen, self.result.refits, strict=False):
+            if trial.number == 0:
+                alone = replace(self.result, chosen=untuned([trial]), refits=[refit])
+                return replace(self, result=alone)
+        return None
 
     def on_validation(self, rows: np.ndarray) -> np.ndarray:
         own = self.method.validation_rows(self.search)

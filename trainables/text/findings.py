@@ -14,14 +14,16 @@ from trainables.core.summary import (
     MethodResult,
     ModelMember,
     Score,
+    Scores,
 )
 from trainables.core.task import SearchResult, count_trials
-from trainables.core.trials import Search
+from trainables.core.trials import Search, tuned
 from trainables.errors import StudyError
 from trainables.labels.intervals import pooled_gain, pooled_score
 from trainables.text.ensemble import Committee, Ensemble
 from trainables.text.evaluation import language_scores
 from trainables.text.experiments import Experiment
+from trainables.text.methods import HEAD
 from trainables.text.methods.base import Refit, TextMethod
 from trainables.text.protocol import FINAL, Protocol
 
@@ -92,7 +94,7 @@ class Scorecard:
         protocol, result = self._protocol, self._scored(name)
         searches = {fold: own.committees[name].result for fold, own in self.ensembles.items()}
         best = [searches[fold].chosen[0] for fold in protocol.scored_folds]
-        chosen = searches[FINAL].chosen if len(protocol.folds) == 1 else best
+        chosen = tuned(searches[FINAL].chosen) if len(protocol.folds) == 1 else best
         result.selected = [trial.config for trial in chosen]
         result.recommended = (
             shown(name, searches[FINAL].chosen[0].config) if result.beats_chance else {}
@@ -100,7 +102,22 @@ class Scorecard:
         inner_scores = [trial.outcome.score or 0 for trial in best]
         result.best_inner_score = protocol.metric.sign * float(np.mean(inner_scores))
         count_trials(result, searches.values())
+        if name == HEAD and len(searches[FINAL].states) > 1:
+            self._compare_with_trial_0(result)
         return result
+
+    def _compare_with_trial_0(self, result: MethodResult) -> None:
+        """Only a head is cheap enough to be refitted for this alone."""
+        metric, parts = self._protocol.metric, []
+        for fold in self._protocol.scored_folds:
+            committee = self.ensembles[fold].committees[HEAD].untuned()
+            if committee is None:
+                return
+            parts.append(committee.on_test())
+        predictions, texts = np.concatenate(parts, -1), (self._label, self._clusters)
+        own = pooled_score(metric, predictions, *texts)
+        result.untuned = Scores(score=own.score, interval=own.interval)
+        result.over_untuned = pooled_gain(metric, self.predictions[HEAD], predictions, *texts)
 
     def _scored(self, name: str) -> MethodResult:
         kind, metric = self._protocol.kind, self._protocol.metric
@@ -134,10 +151,8 @@ class Scorecard:
         protocol, parts = self._protocol, []
         for fold in protocol.scored_folds:
             split = protocol.whole(fold)
-            mean = protocol.kind.encode(protocol.rows.label[split.originals]).mean(
-                -1, keepdims=True
-            )
-            parts.append(np.repeat(mean, len(split.scored), -1))
+            target = protocol.kind.encode(protocol.rows.label[split.originals])
+            parts.append(np.repeat(target.mean(-1, keepdims=True), len(split.scored), -1))
         return np.concatenate(parts, -1)
 
 

@@ -80,10 +80,8 @@ class TextModel:
     ) -> Iterator[pd.DataFrame]:
         if support is not None:
             raise StudyError("--support is for per-user models, and this is a text model")
-        texts, kind = (
-            (chunk[key(self.columns[0])].tolist() for chunk in chunks),
-            self._description.kind,
-        )
+        column, kind = key(self.columns[0]), self._description.kind
+        texts = (chunk[column].tolist() for chunk in chunks)
         return (pd.DataFrame(kind.columns(self.predict_texts(own))) for own in texts)
 
     def predict_texts(self, texts: Sequence[str]) -> np.ndarray:
@@ -93,10 +91,8 @@ class TextModel:
         return np.concatenate(parts, -1)[..., number]
 
     def _vote(self, texts: Sequence[str]) -> np.ndarray:
-        kind, read = (
-            self._description.kind,
-            {k: own.read(texts) for k, own in self._encoders.items()},
-        )
+        kind = self._description.kind
+        read = {k: own.read(texts) for k, own in self._encoders.items()}
         pooled = {k: torch.from_numpy(own.pooled).to(self._device) for k, (_, own) in read.items()}
         total = np.zeros((*kind.shape, len(texts)))
         for voter, model in zip(self._description.voters, self._models, strict=True):

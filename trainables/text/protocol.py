@@ -34,7 +34,8 @@ class Protocol:
     metric: Metric
     seed: int
     unlabelled: np.ndarray  # texts, by number
-    _splits: dict[tuple[Any, ...], list[Split]] = field(default_factory=dict)
+    _wholes: dict[str, Split] = field(default_factory=dict, init=False)
+    _splits: dict[tuple[Any, ...], list[Split]] = field(default_factory=dict, init=False)
 
     @property
     def scored_folds(self) -> list[str]:
@@ -42,8 +43,10 @@ class Protocol:
 
     def whole(self, fold: str) -> Split:
         """Return the split of a refit, which trains on all of the fold's training texts."""
-        test = self.folds[FINAL if fold == EXPERIMENT else fold]
-        return hold_out(self.rows, np.setdiff1d(self.training, test), test)
+        if fold not in self._wholes:
+            test = self.folds[FINAL if fold == EXPERIMENT else fold]
+            self._wholes[fold] = hold_out(self.rows, np.setdiff1d(self.training, test), test)
+        return self._wholes[fold]
 
     def plan(self, search: Search) -> Experiment:
         if search.fold == EXPERIMENT:

@@ -21,7 +21,7 @@ from trainables.people.data.table_rows import (
 from trainables.people.data.tested_users import read_tested_users
 from trainables.people.settings import Settings
 from trainables.tables.cells import filled, refusal
-from trainables.tables.label_kind import choose_kind
+from trainables.tables.label_kind import choose_kind, positive_labels
 from trainables.tables.leakage import refuse_leakage
 from trainables.tables.likeness import Likeness, shared_between_users
 from trainables.tables.reading import key
@@ -38,7 +38,8 @@ def load_table(request: Request, name: str, settings: Settings) -> tuple[Corpus,
     rows = read_rows(path, request.frame, columns, needed, keep, settings.wanted_label)
     kind = choose_kind(rows.rating.to_numpy(), rows.words, settings.wanted_label, columns.label)
     if isinstance(kind, Binary):
-        rows.notes.append(f"A row is positive when {columns.label} is {_positive(rows, kind)}.")
+        positive = positive_labels(rows.cells[key(columns.label)], rows.rating, rows.words, kind)
+        rows.notes.append(f"A row is positive when {columns.label} is {positive}.")
 
     blocks, inputs = find_features(rows, request, named, keep, settings.rolling)
     inputs, alike = in_order_without_copies(rows, inputs, request.seed)
@@ -105,13 +106,6 @@ def _kin(corpus: Corpus, alike: Likeness, notes: list[str]) -> np.ndarray:
             f"{listed(copies, 10)}."
         )
     return kin
-
-
-def _positive(rows: FileRows, kind: Binary) -> str:
-    if not rows.words and rows.rating.nunique() > 2:
-        return f"{kind.threshold:g} or more"
-    spelt = " or ".join(rows.cells[rows.rating.name][kind.labels(rows.rating)].unique())
-    return f"{spelt} (see --set positive_label)" if len(rows.words) == 2 else spelt
 
 
 def _folds(rows: FileRows, column: str) -> pd.Series:

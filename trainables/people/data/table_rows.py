@@ -9,12 +9,12 @@ import pandas as pd
 
 from trainables.core.names import listed
 from trainables.errors import StudyError
-from trainables.labels.kinds import Classes, LabelKind
+from trainables.labels.kinds import LabelKind
 from trainables.people.data.corpus import Block, Columns, Corpus
 from trainables.tables.cells import filled
 from trainables.tables.columns import read_users
-from trainables.tables.label_checks import refuse_a_slip, refuse_codes, without_totals
-from trainables.tables.labels import Wanted, label_words, read_ratings
+from trainables.tables.label_checks import without_totals
+from trainables.tables.labels import Wanted, checked_ratings, label_words
 from trainables.tables.likeness import Likeness
 from trainables.tables.ordering import time_order
 from trainables.tables.reading import key, read_table
@@ -64,11 +64,7 @@ def read_rows(
         filled(cells[key(columns.order)], path)
         time = read_times(cells, key(columns.order), path)
     words = label_words(cells, label, wanted, path) if words is None else words
-    rating = read_ratings(cells, label, words, path)
-    if label not in keep and wanted.kind != Classes.name:
-        refuse_codes(rating, path)
-    if wanted == Wanted():
-        refuse_a_slip(cells[label], rating, path)
+    rating = checked_ratings(cells, label, words, path, wanted, label in keep)
     item = cells[key(columns.item)] if columns.item else None
     return FileRows(path, cells, names, time, rating, item, headers, words, notes)
 

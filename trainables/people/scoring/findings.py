@@ -7,14 +7,13 @@ import numpy as np
 
 from trainables.core.summary import ENSEMBLE, LAST, MEAN, MethodResult, ModelMember, untuned_name
 from trainables.core.task import count_trials
-from trainables.core.trials import Search
+from trainables.core.trials import Search, tuned, untuned
 from trainables.labels.kinds import Graded
 from trainables.people.folds import EVERYONE
 from trainables.people.protocol import Protocol
 from trainables.people.scoring.baselines import mean_of_support, repeat_last_label
 from trainables.people.scoring.evaluation import coverage, gain_over, new_item_score, overall_scores
 from trainables.people.scoring.held_out import Recipe, Results, predict_held_out
-from trainables.people.selection import tuned, untuned
 
 
 class Scorecard:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from trainables.core.task import SearchResult
-from trainables.core.trials import Search
+from trainables.core.trials import Search, untuned
 from trainables.core.voting import method_shares
 from trainables.labels.kinds import Graded
 from trainables.people.blending.ensemble import Ensemble
@@ -16,7 +16,6 @@ from trainables.people.committee import FINAL, validation
 from trainables.people.folds import EVERYONE, ITEM_FOLDS
 from trainables.people.protocol import Protocol
 from trainables.people.refit import Refit
-from trainables.people.selection import untuned
 
 Results = Mapping[Search, SearchResult[Refit]]
 

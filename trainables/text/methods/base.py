@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +12,7 @@ from trainables.core.arrays import Arrays, under_prefix, with_prefix
 from trainables.core.identity import Version
 from trainables.core.space import Parameter
 from trainables.core.task import Costs
-from trainables.core.trials import Curve, Outcome, Search, Trial, best_trials
+from trainables.core.trials import Curve, Outcome, Search, Trial, best_trials, with_shares
 from trainables.core.voting import greedy_shares
 from trainables.text.backbone import Backbone
 from trainables.text.calibration import Calibration
@@ -19,6 +20,7 @@ from trainables.text.protocol import Protocol
 from trainables.text.stored_model import Voter
 
 CANDIDATES = 16  # of a search's best trials
+DIVERGED = "diverged: predictions were constant or not finite"
 
 Config = Mapping[str, Any]
 
@@ -92,16 +94,21 @@ class TextMethod(ABC):
     def score(self, search: Search, predictions: np.ndarray) -> float:
         return self.protocol.score(predictions, self.validation_rows(search))
 
+    def judged(self, search: Search, scores: np.ndarray) -> Outcome:
+        """Return the outcome of a trial that gave these validation scores."""
+        if diverged(scores):
+            return Outcome("failed", reason=DIVERGED)
+        score = self.score(search, self.predictions(search, scores))
+        return Outcome("complete", score, predictions=scores)
+
     def select(
         self, search: Search, complete: Sequence[Trial], with_predictions: Callable[[Trial], Trial]
     ) -> list[Trial]:
         """Choose the trials that score best together, best first."""
         candidates = list(map(with_predictions, best_trials(complete, CANDIDATES)))
         predictions = [self.predictions(search, t.outcome.predictions) for t in candidates]
-        shares = greedy_shares(
-            predictions, 0, lambda own: self.score(search, own), self.most_voters()
-        )
-        return [replace(t, share=float(s)) for t, s in zip(candidates, shares, strict=True) if s]
+        shares = greedy_shares(predictions, 0, partial(self.score, search), self.most_voters())
+        return with_shares(candidates, shares)
 
 
 def diverged(scores: np.ndarray) -> bool:

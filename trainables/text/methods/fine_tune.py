@@ -5,6 +5,8 @@ Its configuration has the best head's values too.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -18,7 +20,7 @@ from trainables.core.task import Costs
 from trainables.core.trials import Curve, Outcome, Search, Trial
 from trainables.encoders.embedding import MEAN
 from trainables.labels.kinds import Binary, Graded
-from trainables.text.methods.base import Config, Refit, TextMethod, diverged, middles
+from trainables.text.methods.base import Config, Refit, TextMethod, middles
 from trainables.text.methods.head import HeadSearch
 from trainables.text.methods.networks import architecture_for, layer_operations
 from trainables.text.protocol import FINAL
@@ -38,13 +40,18 @@ PASSES = {True: 2.7, False: 3.9}  # a step's cost in forward passes, with adapte
 
 class FineTune(TextMethod):
     def split(self, search: Search) -> Split:
+        return self._splits[search.fold]
+
+    @cached_property
+    def _splits(self) -> dict[str, Split]:
         """Leave out part of the heads' first fold, so that both are judged on the same texts."""
-        protocol, scheme = self.protocol, self.protocol.settings.validation
-        first = protocol.splits(search.fold, scheme, protocol.held_out)[0]
-        if scheme == "languages":
-            return first
-        scored = protocol.first_groups(first.scored, LEFT_OUT)
-        return hold_out(protocol.rows, protocol.whole(search.fold).originals, scored)
+        protocol, scheme, splits = self.protocol, self.protocol.settings.validation, {}
+        for fold in protocol.folds:
+            splits[fold] = first = protocol.splits(fold, scheme, protocol.held_out)[0]
+            if scheme != "languages":
+                scored = protocol.first_groups(first.scored, LEFT_OUT)
+                splits[fold] = hold_out(protocol.rows, protocol.whole(fold).originals, scored)
+        return splits
 
     def validation_rows(self, search: Search) -> np.ndarray:
         return self.split(search).scored
@@ -85,10 +92,7 @@ class FineTune(TextMethod):
         lesson = Lesson(texts, target, protocol.kind, length, protocol.settings.batch_size, seed)
         next(fine_tune(model, backbone, lesson, config, device))
         scores = backbone.scores(model, protocol.rows.text[split.scored], device)
-        if diverged(scores):
-            return Outcome("failed", reason="diverged: predictions were constant or not finite")
-        score = self.score(search, self.predictions(search, scores))
-        return Outcome("complete", score, predictions=scores, kept=model.trained_weights())
+        return replace(self.judged(search, scores), kept=model.trained_weights())
 
     def _as_targets(self, scores: np.ndarray) -> np.ndarray:
         """A head's least squares may stray past a probability's 0 and 1."""

@@ -1,17 +1,17 @@
 """`head`: kernel ridge regression on frozen encoders. A trial takes seconds, on real folds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from trainables.core.space import Parameter
 from trainables.core.task import Costs
-from trainables.core.trials import Curve, Outcome, Search, Trial
+from trainables.core.trials import Curve, Outcome, Search, Trial, with_untuned
 from trainables.text.calibration import Calibration
 from trainables.text.heads.features import features, fit_mixtures
 from trainables.text.heads.head import MOST_ROWS, Head, cross_validated
-from trainables.text.methods.base import Config, Refit, TextMethod, diverged, middles
+from trainables.text.methods.base import Config, Refit, TextMethod, middles
 from trainables.text.protocol import EXPERIMENT, FINAL, within
 from trainables.text.splits import Split
 from trainables.text.stored_model import Voter
@@ -59,9 +59,8 @@ class HeadSearch(TextMethod):
         if not len(others):
             return score
         share = self.protocol.settings.new_languages
-        return (1 - share) * score + share * self.protocol.score(
-            predictions[..., len(rows) :], others
-        )
+        left_out = self.protocol.score(predictions[..., len(rows) :], others)
+        return (1 - share) * score + share * left_out
 
     def evaluate(
         self, search: Search, config: Config, earlier: list[Curve], device: str
@@ -73,11 +72,7 @@ class HeadSearch(TextMethod):
             calibration = Calibration.fit(protocol.kind, scores, protocol.rows.label[scored])
             score = protocol.score(calibration.predict(scores, protocol.kind), scored)
             return Outcome("complete", score, predictions=scores)
-        scores = self.validation_scores(search, config, device)
-        if diverged(scores):
-            return Outcome("failed", reason="diverged: predictions were constant or not finite")
-        score = self.score(search, self.predictions(search, scores))
-        return Outcome("complete", score, predictions=scores)
+        return self.judged(search, self.validation_scores(search, config, device))
 
     def validation_scores(self, search: Search, config: Config, device: str) -> np.ndarray:
         folds, by_language = self.splits(search)
@@ -119,11 +114,18 @@ class HeadSearch(TextMethod):
     def most_voters(self) -> int:
         return min(self.protocol.settings.top, MOST_VOTERS)
 
+    def select(
+        self, search: Search, complete: Sequence[Trial], with_predictions: Callable[[Trial], Trial]
+    ) -> list[Trial]:
+        voting = super().select(search, complete, with_predictions)
+        return with_untuned(voting, complete, with_predictions)
+
     def refit(self, search: Search, chosen: Sequence[Trial], number: int, device: str) -> Refit:
         whole = self.protocol.whole(search.fold)
         head = self.fit(whole, chosen[number].config, device)
         scores = self.scores_of(head, self.protocol.rows.text[whole.scored], device)
-        return Refit(number, scores, head.save() if search.fold == FINAL else {})
+        is_exported = search.fold == FINAL and chosen[number].share
+        return Refit(number, scores, head.save() if is_exported else {})
 
     def voter(self, search: Search, trial: Trial, share: float) -> Voter:
         calibration = self.calibration(search, trial.outcome.predictions)
@@ -133,4 +135,4 @@ class HeadSearch(TextMethod):
         rows = len(self._seen(search).training_rows(self.protocol.rows, middles(parameters)))
         width = sum(own.config["hidden_size"] for own in self.backbones)
         trial = min(rows, MOST_ROWS) ** 2 * (width + SOLVING) + OVERHEAD
-        return Costs(trial, 2 * self.most_voters() * trial)
+        return Costs(trial, 2 * (self.most_voters() + 1) * trial)

@@ -13,7 +13,7 @@ from trainables.core.space import Parameter
 from trainables.core.task import Costs
 from trainables.core.trials import Curve, Outcome, Search, Trial, best_trials
 from trainables.text.calibration import Calibration
-from trainables.text.methods.base import Config, Refit, TextMethod, diverged, middles
+from trainables.text.methods.base import DIVERGED, Config, Refit, TextMethod, diverged, middles
 from trainables.text.methods.networks import architecture_for, layer_operations
 from trainables.text.protocol import FINAL
 from trainables.text.pruning import MedianPruner
@@ -82,8 +82,7 @@ class WholeFineTune(TextMethod):
                 percent = round(100 * (k + pause / pauses) / len(pairs))
                 scores[k] = self.backbones[0].scores(model, protocol.rows.text[scored], device)
                 if diverged(scores[k]):
-                    reason = f"diverged: predictions were constant or not finite at {percent}%"
-                    return Outcome("failed", curve=curve, reason=reason)
+                    return Outcome("failed", curve=curve, reason=f"{DIVERGED} at {percent}%")
                 by_split[k] = protocol.score(self.predictions(search, scores[k]), scored)
                 curve[percent] = float(by_split[: k + 1].mean())
                 if percent < 100 and pruner.should_prune(percent, curve[percent]):
@@ -104,10 +103,8 @@ class WholeFineTune(TextMethod):
 
     def refit(self, search: Search, chosen: Sequence[Trial], number: int, device: str) -> Refit:
         protocol, trial, whole = self.protocol, chosen[number], self.protocol.whole(search.fold)
-        rows, seed = (
-            whole.training_rows(protocol.rows, trial.config),
-            derive(protocol.seed, "refit", trial.number),
-        )
+        rows = whole.training_rows(protocol.rows, trial.config)
+        seed = derive(protocol.seed, "refit", trial.number)
         model = next(self._trained(search, rows, trial.config, seed, device, 1))
         scores = self.backbones[0].scores(model, protocol.rows.text[whole.scored], device)
         if not np.isfinite(scores).all():

@@ -16,6 +16,7 @@ file_mounts:
   ~/project/cluster: cluster
   ~/project/search_spaces: search_spaces
   ~/project/trainables: trainables
+  ~/project/.python-version: .python-version
   ~/project/constraints.txt: constraints.txt
   ~/project/pyproject.toml: pyproject.toml
   ~/project/README.md: README.md

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic
+from typing import Any
 
 import pandas as pd
 
-from analysis.store import PeopleStudy, Study, SummaryT
-from trainables.core.summary import PeopleSummary
+from analysis.store import PeopleStudy, Study
+from trainables.core.summary import PeopleSummary, Summary
 
 PROTOCOL = ("support", "support_size", "threshold", "positive_label")
 
 
 @dataclass
-class Family(Generic[SummaryT]):
+class Family[SummaryT: Summary]:
     """A family is a study, and those that differ from it by one `--set`."""
 
     base: Study[SummaryT]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import pandas as pd
 from mlflow import MlflowClient
@@ -21,11 +21,9 @@ from trainables.tracking.uris import ARTIFACTS, database_file
 
 MEND = "Run that study's command again to restore them."
 
-SummaryT = TypeVar("SummaryT", bound=Summary)
-
 
 @dataclass(eq=False)
-class Study(Generic[SummaryT]):
+class Study[SummaryT: Summary]:
     uri: str = field(repr=False)  # it may hold a password
     client: MlflowClient
     run: Run

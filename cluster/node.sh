@@ -5,13 +5,25 @@ project=$(cd "$(dirname "$0")/.." && pwd)
 # shellcheck source=cluster/environment.sh
 . "$project/cluster/environment.sh"
 
+# uv takes the machine's own Python of that version, or else downloads one.
+new_venv() {
+  if ! python3 -m ensurepip --version >/dev/null 2>&1; then  # Ubuntu packages it apart
+    sudo apt-get -o DPkg::Lock::Timeout=600 update
+    sudo apt-get -o DPkg::Lock::Timeout=600 install --yes python3-venv
+  fi
+  local tools
+  tools=$(mktemp -d)
+  python3 -m venv "$tools"
+  "$tools/bin/pip" install --quiet uv
+  "$tools/bin/uv" venv --quiet --no-project --clear --seed --python "$1" ~/venv
+  rm -r "$tools"
+}
+
 setup() {
-  if [ ! -x ~/venv/bin/pip ]; then
-    if ! python3 -m ensurepip --version >/dev/null 2>&1; then  # Ubuntu packages it apart
-      sudo apt-get -o DPkg::Lock::Timeout=600 update
-      sudo apt-get -o DPkg::Lock::Timeout=600 install --yes python3-venv
-    fi
-    python3 -m venv ~/venv
+  local version
+  version=$(cat "$project/.python-version")
+  if [ ! -x ~/venv/bin/pip ] || [ ! -x ~/venv/bin/"python$version" ]; then
+    new_venv "$version"
   fi
   ~/venv/bin/pip install --quiet --constraint "$project/constraints.txt" --editable "${project}[aws]"
   local line=". $project/cluster/environment.sh"

@@ -28,7 +28,6 @@ from trainables.tables.reading import read_chunks
 def project(tmp_path):
     """Unpacked where it was not made, so it is also a project that has been moved."""
     with tarfile.open(Path(__file__).with_name("fixtures") / "format-1.tar.xz") as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # from Python 3.11.4
         archive.extractall(tmp_path)
     return tmp_path
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 from rich.console import Console
@@ -25,7 +25,7 @@ from trainables.search.cluster import connected
 from trainables.tracking.passwords import without_password
 from trainables.tracking.uris import database_file, resolve_uri
 
-Table: TypeAlias = pd.DataFrame | str | Path
+type Table = pd.DataFrame | str | Path
 
 
 @dataclass(frozen=True)

@@ -153,7 +153,7 @@ def test_a_rate_of_0_is_a_float_as_cudas_adam_needs():
     assert all(group["lr"].is_floating_point() for group in groups)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.gpu
 @pytest.mark.parametrize(("frozen", "rank"), [(0, 0), (1, 2)])
 def test_cuda_graphs_give_the_cpus_result(frozen, rank):
     torch.set_default_dtype(torch.float32)

@@ -6,15 +6,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
 import pandas as pd
 import platformdirs
 from pydantic import BaseModel
 
 from trainables.errors import StudyError
-
-RecordT = TypeVar("RecordT", bound=BaseModel)
 
 
 def cache_folder() -> Path:
@@ -52,7 +49,7 @@ def write_json(path: Path, content: object) -> None:
         partial.write_text(f"{text}\n", "utf-8")
 
 
-def read_record(path: Path, kind: type[RecordT], newest: int) -> RecordT:
+def read_record[RecordT: BaseModel](path: Path, kind: type[RecordT], newest: int) -> RecordT:
     """Read the JSON object in `path`, unless a later release wrote it."""
     try:
         content = json.loads(path.read_bytes())

@@ -3,7 +3,7 @@
 import platform
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -35,9 +35,6 @@ class Description(BaseModel):
 
     def signature(self) -> Signature:
         return Signature([])
-
-
-DescriptionT = TypeVar("DescriptionT", bound=Description)
 
 
 class Model(Protocol):
@@ -77,7 +74,9 @@ def write_model(
     write_json(folder / DESCRIPTION, description.model_dump())
 
 
-def read_description(folder: Path, kind: type[DescriptionT]) -> DescriptionT:
+def read_description[DescriptionT: Description](
+    folder: Path, kind: type[DescriptionT]
+) -> DescriptionT:
     if not (folder / DESCRIPTION).is_file():
         raise StudyError(f"{folder} is not a model: it has no {DESCRIPTION}")
     return read_record(folder / DESCRIPTION, kind, FORMAT)

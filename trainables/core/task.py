@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 import pandas as pd
 
@@ -17,9 +17,6 @@ from trainables.core.trials import Budget, Curve, Outcome, Search, State, Trial
 
 class Storable(Protocol):
     def to_arrays(self) -> Arrays: ...
-
-
-RefitT = TypeVar("RefitT", bound=Storable)
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,7 @@ class Costs:
 
 
 @dataclass(frozen=True)
-class SearchResult(Generic[RefitT]):
+class SearchResult[RefitT: Storable]:
     chosen: list[Trial]  # as `Task.select` returned them, with their validation predictions
     refits: list[RefitT]  # one for each part
     states: list[State]  # of all the search's trials
@@ -64,7 +61,7 @@ class Ablation:
     value: Value
 
 
-class Task(ABC, Generic[RefitT]):
+class Task[RefitT: Storable](ABC):
     """A task is sent to each worker once. `RefitT` is what one part of a refit gives."""
 
     dataset: str

@@ -2,14 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from trainables.core.arrays import Arrays
 from trainables.core.hardware import has_bf16
 from trainables.encoders.checkpoint import BERTS, ROBERTAS, VOCABULARY, Config, vocabulary_name
+
+# Not cuDNN's, which plans each new length afresh, and under a mask may give NaN gradients.
+ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Encoder(nn.Module, ABC):
@@ -90,14 +95,14 @@ class JoinedEncoder(Encoder):
         states, mask = self._embedded(joined), _same_text(joined)
         yield states
         for layer in self.layers:
-            with _mixed_precision(states):
+            with _fastest_kernels(states):
                 states = layer(states[None], mask)[0].to(states.dtype)
             yield states
 
     def top(self, joined: Tensor, lower: tuple[int, Tensor] | None, first: Tensor | None) -> Tensor:
         start, states = lower or (0, self._embedded(joined))
         out, mask, layers = states[None], _same_text(joined), list[Any](self.layers[start:])
-        with _mixed_precision(states):
+        with _fastest_kernels(states):
             for layer in layers if first is None else layers[:-1]:
                 out = layer(out, mask)
             if first is None:
@@ -137,7 +142,7 @@ class PaddedEncoder(Encoder):
         mask = ids.new_zeros(shape)
         padded[text, position], mask[text, position] = ids, 1
         like = torch.zeros(0, device=ids.device)
-        with _mixed_precision(like):
+        with _fastest_kernels(like):
             out = self.model(input_ids=padded, attention_mask=mask, output_hidden_states=True)
         for states in (*out.hidden_states[:-1], out.last_hidden_state):
             yield states[text, position].float()
@@ -178,7 +183,9 @@ def _same_text(joined: Tensor) -> Tensor:
     return (joined[2, :, None] == joined[2])[None, None]
 
 
-def _mixed_precision(like: Tensor) -> torch.autocast:
+@contextmanager
+def _fastest_kernels(like: Tensor) -> Iterator[None]:
     device = like.device.type
     bf16 = like.dtype == torch.float32 and has_bf16(device)
-    return torch.autocast(device, torch.bfloat16, bf16, cache_enabled=False)
+    with torch.autocast(device, torch.bfloat16, bf16, cache_enabled=False), sdpa_kernel(ATTENTION):
+        yield

@@ -3,14 +3,12 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from trainables.labels.kinds import LabelKind
 from trainables.people.data.features import Layout
-
-T = TypeVar("T")
 
 UNKNOWN = -1  # the number of a user who was not trained on, and of an item that is not known
 CODE = -1  # the group of a column that numbers a category's levels: see Preprocessor.groups
@@ -97,7 +95,7 @@ class TrainingSet:
         starts = np.flatnonzero(np.diff(self.rows.user, prepend=UNKNOWN))
         return [slice(start, end) for start, end in pairwise([*starts, len(self.rows)])]
 
-    def once(self, derive: Callable[..., T], *arguments: Hashable) -> T:
+    def once[T](self, derive: Callable[..., T], *arguments: Hashable) -> T:
         """Return `derive(self, *arguments)`, worked out once for all trials and methods."""
         key = derive, arguments
         if key not in self._derived:

@@ -101,7 +101,7 @@ def test_bf16_stays_near_float32_and_scores_stay_float32(name, monkeypatch):
     assert 0 < np.abs(scores[0] - scores[1]).mean() < 0.005
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.gpu
 @pytest.mark.parametrize("name", NEURAL)
 def test_cuda_graphs_give_the_cpus_result(name):
     training = small_set()

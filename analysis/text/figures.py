@@ -62,6 +62,8 @@ def training_labels(study: TextStudy) -> Plot:
         ax.hist(
             labels, list(edges), weights=counts, stacked=True, color=[BLUE, ORANGE], label=SIDES
         )
+    elif study.summary.label_kind == "binary":
+        _bars(ax, _counts(table, "label").rename({False: "negative", True: "positive"}))
     else:
         _bars(ax, _counts(table, "label"))
     ax.set(xlabel="label", ylabel="texts")

@@ -20,6 +20,8 @@ def method_note(study: TextStudy) -> str:
     scheme = settings.validation
     if scheme == "languages":
         scheme = f"{' and '.join(settings.held_out)} held out"
+    elif scheme == "holdout":
+        scheme = "5-fold for a head, and one split for a network"
     searches = summary.folds + 1 if summary.folds > 1 else 1
     trials = {name: result.trials // searches for name, result in study.methods.items()}
     said = [f"Selection is by validation {summary.metric_label} ({scheme})."]
@@ -60,6 +62,7 @@ def methods(study: TextStudy) -> Iterator[Table]:
     rows = []
     for name, result in study.methods.items():
         row = {summary.metric_label: result} | {names[k]: own for k, own in result.pooled.items()}
+        row.pop(f"pooled {summary.metric_label}", None)  # every score of texts is pooled
         cells = {label: Number(own.score, ".3f", own.interval) for label, own in row.items()}
         rows.append({"method": name} | cells)
     if len(rows[0]) > 2:

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.special import logit
 
 from trainables.labels.kinds import Binary, Classes, Graded
@@ -14,6 +16,20 @@ def test_the_written_out_gradient_is_the_losss_and_vanishes_at_the_links_value(k
     torch.testing.assert_close(kind.logit_gradient(logits, target), logits.grad)
     predicted = torch.from_numpy(kind.link(kind.from_logits(logits).detach().numpy()[0]))
     torch.testing.assert_close(kind.logit_gradient(logits, predicted), torch.zeros_like(logits))
+
+
+@pytest.mark.parametrize("kind", [Binary(1), Graded(), Classes(("a", "b", "c"))])
+@given(unit=st.floats(0.01, 100))
+def test_calibrated_predictions_do_not_depend_on_the_unit_of_the_scores(kind, unit):
+    rng = np.random.default_rng(0)
+    label = kind.labels(rng.integers(3, size=200))
+    scores = kind.encode(label) + rng.normal(size=(*kind.shape, 200))
+
+    def predictions(own):
+        slope, offset = kind.calibrate(own, label)
+        return kind.link(slope * own + np.array(offset)[..., None])
+
+    np.testing.assert_allclose(predictions(unit * scores), predictions(scores), atol=1e-3)
 
 
 def test_classes_get_back_the_slope_and_the_offsets_that_they_were_drawn_with():

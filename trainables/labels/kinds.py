@@ -146,10 +146,12 @@ class Binary(LabelKind):
     def calibrate(self, scores: np.ndarray, label: np.ndarray) -> tuple[float, Offset]:
         margin = 0.5 / len(label)  # the scored rows of a few users may all have one label
         share = np.clip(label.mean(), margin, 1 - margin)
-        standard_error = 1 / np.sqrt(len(label) * share * (1 - share) * _variance(scores))
+        spread = np.sqrt(_variance(scores))
+        standard_error = 1 / (spread * np.sqrt(len(label) * share * (1 - share)))
         fitted = 0.0
         if label.any() and not label.all():
-            fitted = LogisticRegression().fit(scores[:, None], label).coef_[0, 0]
+            # Its penalty would flatten the slope of scores that lie close together.
+            fitted = LogisticRegression().fit(scores[:, None] / spread, label).coef_[0, 0] / spread
         slope = float(max(fitted, 2 * standard_error))
         reach = slope * np.abs(scores).max() + 30
         offset = brentq(lambda offset: expit(slope * scores + offset).mean() - share, -reach, reach)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from rich.filesize import decimal
 
+from trainables.core.names import counted
 from trainables.core.summary import used_test_texts
 from trainables.text.backbone import Backbone
 from trainables.text.corpus import ONE_LANGUAGE, Corpus
@@ -28,7 +29,8 @@ def describe(
     yield f"{line} {languages}." if languages else line
     yield _on_the_test(corpus, protocol)
     if copies := len(own) - rows.count_distinct(own):
-        yield f"{copies:,} texts (nearly) repeat another, and stay on its side of every split."
+        repeat = counted(copies, "text (nearly) repeats", "texts (nearly) repeat")
+        yield f"{repeat} another. No split parts them."
     if item := corpus.columns.item:
         yield f"The texts of each {item} ({corpus.train['item'].nunique():,}) stay together too."
     if translations := rows.is_translation.sum():

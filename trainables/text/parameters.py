@@ -11,6 +11,8 @@ from trainables.text.experiments import Experiment
 
 Parameters = dict[str, Parameter]
 
+WITH_ONE_ENCODER: dict[str, Value] = {"second_share": 0, "second_depth": 0, "tunes": "first"}
+
 
 def live_parameters(
     parameters: Parameters, supply: Mapping[str, float], second_encoder: bool, unlabelled: bool
@@ -33,7 +35,7 @@ def live_parameters(
         dead.append("gamma")
     idle: dict[str, Value] = {} if unlabelled else {"pseudo": 0}
     if not second_encoder:
-        idle |= {"second_share": 0, "second_depth": 0, "tunes": "first"}
+        idle |= WITH_ONE_ENCODER
     return live | {name: Parameter(value=v) for name, v in idle.items() if name in live}, dead
 
 

@@ -23,6 +23,7 @@ from trainables.text.findings import Scorecard, experiment_result
 from trainables.text.methods import FINE_TUNE, HEAD, WHOLE
 from trainables.text.methods.base import Refit, TextMethod
 from trainables.text.methods.head import HeadSearch
+from trainables.text.parameters import WITH_ONE_ENCODER
 from trainables.text.protocol import EXPERIMENT, FINAL, Protocol, experiment_search
 from trainables.text.pruning import FEWEST_CURVES
 from trainables.text.tables import study_tables
@@ -151,8 +152,9 @@ class TextTask(Task[Refit]):
         return Refit.from_arrays(arrays)
 
     def _shown(self, method: str, config: Config) -> Config:
-        """Leave out what `fine-tune` took from its head, and what a head had no use for."""
-        idle = () if method == WHOLE else self.provenance.not_searched
+        """Leave out what `fine-tune` took from its head, and what could do nothing."""
+        idle = [] if method == WHOLE else list(self.provenance.not_searched)
+        idle += [] if self.protocol.settings.second_encoder else list(WITH_ONE_ENCODER)
         own = self.space.methods[method]
         return {name: value for name, value in config.items() if name in own and name not in idle}
 

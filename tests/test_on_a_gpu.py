@@ -52,3 +52,26 @@ def test_a_text_study_scores_as_on_the_cpu_and_its_model_predicts_on_either(tmp_
         predicted = pd.read_csv(tmp_path / "p.csv")["prediction"]
         np.testing.assert_allclose(predicted, held_out, atol=0.05)
         (tmp_path / "p.csv").unlink()
+
+
+FAULTY = """
+import os, pathlib, torch
+class Model:
+    def fit(self, x, y):
+        place = torch.zeros(1, dtype=torch.long, device="cuda")
+        if not os.path.exists("faulted"):
+            pathlib.Path("faulted").touch()
+            place += 9  # out of bounds, after which this process's every kernel fails
+        torch.ones(1, device="cuda")[place].item()
+    def predict(self, x):
+        return x[:, 0]
+"""
+
+
+def test_a_real_fault_costs_a_worker_and_no_trial(tmp_path):
+    (tmp_path / "faulty.py").write_text(FAULTY)
+    options = "--dataset demo --method faulty:Model --set folds=3 --out s"
+    finish(start(tmp_path, "trainables.study", *options.split()))
+    result = json.loads((tmp_path / "s" / "summary.json").read_text())["methods"]["faulty:Model"]
+    assert (tmp_path / "faulted").exists()
+    assert (result["trials"], result["failed"]) == (4, 0)

@@ -3,6 +3,8 @@ import pytest
 import torch
 import transformers
 from tiny_encoders import JOINED, PADDED, save_encoder
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
 
 from trainables.encoders import cache, networks
 from trainables.encoders.checkpoint import load_checkpoint
@@ -23,6 +25,11 @@ def stock_states(name, texts, longest):
         with torch.no_grad():
             out = model(ids, output_hidden_states=True)
         yield torch.cat([*out.hidden_states[:-1], out.last_hidden_state]).numpy()
+
+
+def test_an_accent_is_one_token_whether_it_is_saved_with_its_letter_or_after_it():
+    tokenizer = Tokenizer(WordLevel({"?": 0, "caf\u00e9": 1}, "?"))
+    assert [list(ids) for ids in tokenize(tokenizer, ["caf\u00e9", "cafe\u0301"])] == [[1], [1]]
 
 
 @pytest.mark.parametrize("model_type", JOINED + PADDED)

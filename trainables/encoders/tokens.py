@@ -1,6 +1,7 @@
 """Texts as token ids, and batches of them joined into one row with no padding between."""
 
 import math
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,8 +16,9 @@ ROW_TOKENS = 512  # in one joined row, when nothing is trained; attention costs 
 
 def tokenize(tokenizer: Any, texts: Sequence[str]) -> list[np.ndarray]:
     """An empty text gets one token, even from a tokenizer that adds none of its own."""
+    texts = [unicodedata.normalize("NFC", text) for text in texts]  # RoBERTa's would not
     if isinstance(tokenizer, Tokenizer):
-        ids = [text.ids for text in tokenizer.encode_batch_fast(list(texts))]
+        ids = [text.ids for text in tokenizer.encode_batch_fast(texts)]
     else:
         ids = [tokenizer.encode(text, truncation=True) for text in texts]
     return [np.array(own or [0], np.int32) for own in ids]

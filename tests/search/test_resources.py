@@ -1,4 +1,7 @@
+import json
+
 import pytest
+from processes import finish, start
 
 from trainables.core.task import WorkerNeeds
 from trainables.errors import StudyError
@@ -30,3 +33,16 @@ def test_a_request_that_can_never_be_met_is_refused(monkeypatch):
         StudyError, match=r"asks for 0.5 GPU and 1 CPU core .* 0 GPUs and 2 CPU cores"
     ):
         resources.check_request(0.5, 900)
+
+
+def test_a_card_that_torch_cannot_use_stops_the_study_before_it_trains(tmp_path):
+    machine = {
+        "RAY_OVERRIDE_RESOURCES": json.dumps({"GPU": 1}),
+        "RAY_OVERRIDE_LABELS": json.dumps({"ray.io/accelerator-type": "V100"}),
+        "CUDA_VISIBLE_DEVICES": "99",
+    }
+    study = start(tmp_path, "trainables.study", "--dataset", "demo", "--out", "s", **machine)
+    last = finish(study, 1).splitlines()[-1]
+    assert last.startswith("error: torch")
+    assert "cannot use the V100" in last
+    assert not (tmp_path / "s" / "optuna.journal").exists()

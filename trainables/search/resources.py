@@ -7,19 +7,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import ray
-import torch
 import yaml
 
 from trainables.core.names import counted
 from trainables.core.task import WorkerNeeds
 from trainables.errors import StudyError
+from trainables.search.cards import card_bytes
 from trainables.search.cluster import is_private
 
 Resources = Mapping[str, float]
 
 MOST_PER_GPU = 4  # a fused pack keeps a card busy; more processes only cover each other's pauses
 USABLE = 0.85  # of a share: each process also holds a CUDA context
-NOMINAL_CARD = 16 * 2**30  # when Ray is told of a GPU that torch cannot see
+NOMINAL_CARD = 16 * 2**30  # when Ray is told of a GPU that is not there
 LAUNCHER_CONFIG = "~/ray_bootstrap_config.yaml"  # `ray up` leaves it on the head
 
 
@@ -95,7 +95,7 @@ def _known_nodes(patience: float) -> list[Resources]:
 
 def allocate(needs: WorkerNeeds, gpus_per_trial: float | None, patience: float) -> Allocation:
     if uses_gpu(gpus_per_trial):
-        allocation = gpu_allocation(needs, _card_bytes(patience), gpus_per_trial)
+        allocation = gpu_allocation(needs, _ask_for_card_bytes(patience), gpus_per_trial)
     else:
         sizes = [int(node["CPU"]) for node in live_nodes() if node.get("CPU")]
         allocation = Allocation(
@@ -120,14 +120,12 @@ def gpu_allocation(needs: WorkerNeeds, card: int, fraction: float | None) -> All
     return Allocation(1, fraction, int(min(room, needs.gpu_pack)))
 
 
-def _card_bytes(patience: float) -> int:
+def _ask_for_card_bytes(patience: float) -> int:
     """Ask a worker, since the head may have no GPU. Asking also wakes the autoscaler."""
-
-    def measure() -> int:
-        cuda = torch.cuda
-        return cuda.get_device_properties(0).total_memory if cuda.is_available() else NOMINAL_CARD
-
     try:
-        return int(ray.get(ray.remote(num_gpus=0.01)(measure).remote(), timeout=patience))
+        size = ray.get(ray.remote(num_gpus=0.01)(card_bytes).remote(), timeout=patience)
     except ray.exceptions.GetTimeoutError:
         raise StudyError(f"no GPU worker joined within {patience:.0f} s (see --wait)") from None
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from None  # without the worker's traceback in its message
+    return int(size or NOMINAL_CARD)

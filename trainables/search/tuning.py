@@ -15,6 +15,7 @@ from ray.tune.search import Searcher
 
 from trainables.core.task import Task
 from trainables.errors import StudyError
+from trainables.search.cards import card_bytes
 from trainables.search.failures import is_machines_failure, reason
 from trainables.search.jobs import Job, Pack
 from trainables.search.resources import Allocation, live_nodes
@@ -43,7 +44,7 @@ class Worker(tune.Trainable):
     ) -> None:
         self.task, self.device, self.home = task, "cpu", home
         torch.set_num_threads(allocation.cpus)
-        if allocation.gpus and torch.cuda.is_available():
+        if allocation.gpus and card_bytes():
             self.device = "cuda"
             # Ray's fractions are bookkeeping only.
             torch.cuda.set_per_process_memory_fraction(float(allocation.gpus))

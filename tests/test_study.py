@@ -9,6 +9,8 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import pairwise
+from pathlib import Path
 
 import mlflow
 import numpy as np
@@ -174,6 +176,31 @@ def test_the_model_loads_and_is_served_by_mlflow(undisturbed, monkeypatch):
 def test_a_mistake_gets_one_line_and_leaves_nothing(tmp_path, arguments, message):
     output = finish(start(tmp_path, "trainables.study", *arguments.split()), 1)
     assert (message in output, output.count("\n"), list(tmp_path.iterdir())) == (True, 1, [])
+
+
+def test_a_shared_machine_with_one_core_a_long_tmpdir_and_an_ascii_terminal(tmp_path):
+    long = tmp_path / ("t" * 60)
+    long.mkdir()
+    (tmp_path / "mlruns").mkdir()
+    machine = {"TMPDIR": str(long), "PYTHONIOENCODING": "ascii", "LOKY_MAX_CPU_COUNT": "1"}
+    study = start(tmp_path, *STUDY[:-1], "é", "--method", "kernel-ridge,vnn", **machine)
+
+    def rays_folders():
+        with contextlib.suppress(psutil.Error):
+            arguments = [own for child in study.children() for own in child.cmdline()]
+            return [own.partition("=")[2] for own in arguments if own.startswith("--temp_dir=")]
+
+    scratch = Path(wait_until(rays_folders, study)[0])
+    assert scratch.is_dir()
+    output = finish(study)
+    assert "?/report.html" in output
+    assert "mlflow ui --backend-store-uri" in output
+    assert not scratch.exists()
+
+    lines = (tmp_path / "é" / "optuna.journal").read_text().splitlines()
+    trials = [entry["user_attrs"] for entry in map(json.loads, lines) if "user_attrs" in entry]
+    packs = sorted({(own["started"], own["started"] + own["seconds"]) for own in trials})
+    assert all(later[0] >= earlier[1] for earlier, later in pairwise(packs))
 
 
 def test_the_text_demo_from_python(tmp_path, monkeypatch):

@@ -144,7 +144,8 @@ def asked_ablations(task: Task[Any], asked: Sequence[str]) -> list[Ablation]:
 def _how_to_browse(uri: str, page: str) -> str:
     if uri.startswith("http"):
         return uri.rstrip("/") + page
-    default = database_file(uri) == Path("mlflow.db").absolute()
+    # An old mlruns/ would be MLflow's default, which it then refuses.
+    default = database_file(uri) == Path("mlflow.db").absolute() and not Path("mlruns").exists()
     store = "" if default else f" --backend-store-uri {shlex.quote(uri)}"
     return (
         f"MLFLOW_DISABLE_TELEMETRY=true mlflow ui{store}\n  then open http://127.0.0.1:5000{page}"

@@ -5,18 +5,22 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import psutil
+from joblib import cpu_count
 
 from trainables.errors import StudyError
 
 NETWORKED = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
+LONGEST_TMPDIR = 26  # Ray's sockets lie 77 bytes below it, and macOS allows their paths 103
 
 
 def is_private() -> bool:
@@ -31,6 +35,22 @@ def connected(address: str | None) -> Iterator[None]:
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         yield  # the caller's own Ray
         return
+    if address != "local":
+        with _joined(address):
+            yield
+        return
+    parent = tempfile.gettempdir()
+    if len(os.fsencode(parent)) > LONGEST_TMPDIR:
+        parent = "/tmp"
+    with (
+        tempfile.TemporaryDirectory(prefix="ray-", dir=parent, ignore_cleanup_errors=True) as own,
+        _joined(address, num_cpus=cpu_count(), _temp_dir=own),  # Ray's count ignores `taskset`
+    ):
+        yield
+
+
+@contextmanager
+def _joined(address: str, **options: Any) -> Iterator[None]:
     # Ray binds every interface unless it believes itself to be on a laptop.
     os.environ[NETWORKED] = "0" if address == "local" else "1"
     import ray
@@ -47,6 +67,7 @@ def connected(address: str | None) -> Iterator[None]:
                 include_dashboard=False,
                 log_to_driver=False,
                 logging_level=logging.CRITICAL,
+                **options,
             )
     except (ConnectionError, ValueError) as error:
         raise StudyError(f"cannot reach Ray at {address}: {error}") from None

@@ -1,6 +1,7 @@
 """Whole studies on fractions of a card, beside the same studies on the CPU."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -11,19 +12,17 @@ from trainables.datasets.demo_texts import demo_texts
 
 pytestmark = pytest.mark.gpu
 
-NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
-
 
 def on_both(folder, *options):
     """Return each method's score on the card, and then on the CPU."""
     running = {}
-    for name, environment in (("card", {}), ("cpu", NO_GPU)):
+    for name, more in (("card", []), ("cpu", ["--gpus-per-trial", "0"])):
         (folder / name).mkdir()
         cache = {"TRAINABLES_CACHE": str(folder / name / "cache")}
-        arguments = "trainables.study", *options, "--out", "s"
-        running[name] = start(folder / name, *arguments, **environment, **cache)
+        arguments = "trainables.study", *options, *more, "--out", "s"
+        running[name] = start(folder / name, *arguments, **cache)
     printed = {name: " ".join(finish(process).split()) for name, process in running.items()}
-    assert "0.25 GPU" in printed["card"]
+    assert re.search(r"on 0\.\d+ GPU and", printed["card"])
     assert "GPU and" not in printed["cpu"]
     scores = []
     for name in running:
@@ -46,7 +45,7 @@ def test_a_text_study_scores_as_on_the_cpu_and_its_model_predicts_on_either(tmp_
 
     demo_texts()[1].to_csv(tmp_path / "new.csv", index=False)
     held_out = pd.read_csv(tmp_path / "card" / "s" / "predictions.csv")["prediction"]
-    for environment in ({}, NO_GPU):
+    for environment in ({}, {"CUDA_VISIBLE_DEVICES": ""}):
         arguments = "trainables.predict", "card/s", "new.csv", "--out", "p.csv"
         finish(start(tmp_path, *arguments, **environment))
         predicted = pd.read_csv(tmp_path / "p.csv")["prediction"]

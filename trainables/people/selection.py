@@ -23,7 +23,7 @@ def at_best_checkpoint(
     finite = np.isfinite(predictions).reshape(len(checkpoints), -1).all(axis=1)
     points = {step: float(curve[k]) for k, step in enumerate(checkpoints) if finite[k]}
     if not finite.all():
-        reason = f"diverged: scores were not finite at step {checkpoints[int(finite.argmin())]}"
+        reason = f"diverged: scores were not finite at step {checkpoints[finite.argmin()]}"
         return Outcome("failed", curve=points, reason=reason)
     best = int(curve.argmax())
     outcome = Outcome("complete", float(curve[best]), points, predictions=predictions[best])

@@ -26,7 +26,7 @@ def smote(x: np.ndarray, label: np.ndarray, seed: int) -> Mixes:
     parts = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0))]
     for small in np.flatnonzero((counts >= 2) & (counts < counts.max())):
         rows = np.flatnonzero((label == small) | (label == counts.argmax()))
-        mixes = _balance_two(x[rows], label[rows], int(counts[small]), seed)
+        mixes = _balance_two(x[rows], label[rows], counts[small], seed)
         parts.append((rows[mixes.left], rows[mixes.right], mixes.share, mixes.rank))
     return Mixes(*map(np.concatenate, zip(*parts, strict=True)))
 

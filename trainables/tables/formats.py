@@ -43,7 +43,7 @@ class Grid:
     @classmethod
     def of_rows(cls, rows: Sequence[Sequence[object]], ragged: bool = False) -> "Grid":
         lengths = np.array([len(row) for row in rows])
-        within = np.arange(lengths.max(initial=1)) < lengths[:, None]
+        within = np.arange(max(lengths.max(), 1)) < lengths[:, None]
         at = np.where(within, within.cumsum().reshape(within.shape) - 1, -1)
         return cls(pd.Series(list(chain.from_iterable(rows)), dtype="str"), at, ragged)
 

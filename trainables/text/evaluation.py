@@ -31,7 +31,7 @@ def language_scores(
         sides |= {"seen": is_seen, "unseen": ~is_seen}
         for name, scores in zip(("seen", "unseen"), resampled(1 - is_seen), strict=True):
             if not np.isnan(scores[0]):
-                table.append(_row(f"{name}, pooled", "pooled", int(sides[name].sum()), scores))
+                table.append(_row(f"{name}, pooled", "pooled", sides[name].sum(), scores))
 
     number, names = pd.factorize(texts["language"], sort=True)
     if len(names) > 1:
@@ -41,9 +41,9 @@ def language_scores(
             own = scored & np.isin(np.arange(len(names)), number[rows])
             if own.any() and scored.sum() > 1:
                 mean = mean_of_known(by_language[own])
-                table.append(_row(f"{name}, averaged", "averaged", int(rows.sum()), mean))
+                table.append(_row(f"{name}, averaged", "averaged", rows.sum(), mean))
         for k in np.flatnonzero(scored):
-            table.append(_row(names[k], "language", int(sizes[k]), by_language[k]))
+            table.append(_row(names[k], "language", sizes[k], by_language[k]))
     scores_table = pd.DataFrame(table, columns=["group", "kind", "rows", "score", "low", "high"])
     if metric.name == "r":
         scores_table.insert(3, "r", scores_table["score"])

@@ -19,4 +19,4 @@ def usable_texts(corpus: Corpus, most: int, seed: int) -> tuple[list[str], int]:
     if not len(new):
         raise StudyError("every text of --unlabelled (nearly) repeats a labelled one")
     taken = np.random.default_rng(seed).permutation(new)[:most]
-    return [corpus.unlabelled[k] for k in taken.tolist()], int(np.isin(of_test, own[taken]).sum())
+    return [corpus.unlabelled[k] for k in taken], int(np.isin(of_test, own[taken]).sum())

@@ -18,7 +18,7 @@ def disagreement(encoding: np.ndarray, label: np.ndarray, user: np.ndarray) -> n
         for side, rows in enumerate((own, np.flatnonzero(user != one))):
             if len(rows) > 1:
                 rows = rows[:: -(-len(rows) // CANDIDATES)]
-                cosine = unit[torch.from_numpy(own)] @ unit[torch.from_numpy(rows)].T
+                cosine = unit[own] @ unit[rows].T
                 itself = torch.from_numpy(own[:, None] == rows)
                 cosine[itself] = -2
                 differs[side, own] = label[own] != label[rows[cosine.argmax(1).numpy()]]

@@ -34,8 +34,7 @@ class SVC(KernelMethod):
         for k, member in enumerate(members):
             rows = np.flatnonzero(oversampled.rank[used] <= member.config["smote_ratio"])
             gammas.append(member.config["gamma"] / float(features[rows].var()))
-            places = torch.from_numpy(rows)
-            kernel = squared[places][:, places].mul_(-gammas[-1]).exp_().double().numpy()
+            kernel = squared[rows][:, rows].mul_(-gammas[-1]).exp_().double().numpy()
             for output in np.ndindex(shape):
                 weights, biases[k, *output] = _machine(
                     kernel, lean[output][rows], member.config["c"]

@@ -52,7 +52,7 @@ class RankScaler(Preprocessor):
 
         together = variance.clone()  # of each column and those that it is scaled with
         for column in np.unique(of_levels):
-            own = torch.from_numpy(len(plain) + np.flatnonzero(of_levels == column))
+            own = len(plain) + np.flatnonzero(of_levels == column)
             together[own] = variance[own].sum()
         together[len(plain) :].clamp_(min=LEAST_VARIANCE)
         spread = torch.where(together > 1e-12, together.sqrt(), torch.inf)  # a constant stays 0

@@ -36,7 +36,9 @@ def _penalised(problem: Problem, slope_spreads: tuple[float, ...]) -> np.ndarray
     own /= np.sqrt(own.power(2).sum(1).mean())
     people = np.split(np.arange(len(problem.person)), np.flatnonzero(np.diff(problem.person)) + 1)
     slopes = sparse.block_diag([own[rows] for rows in people])
-    levels = sparse.block_diag([np.full((len(rows), 1), LEVEL_SPREAD) for rows in people])
+    levels = LEVEL_SPREAD * sparse.block_diag(
+        [sparse.csr_array(np.ones((len(rows), 1))) for rows in people]
+    )
 
     def fit(design: sparse.csr_array, penalty: float, rows: np.ndarray) -> np.ndarray:
         return np.asarray(Ridge(penalty).fit(design[rows], problem.label[rows]).predict(design))

@@ -8,8 +8,13 @@ from pathlib import Path
 from trainables.core.commands import short_errors
 
 COMPARED = ("metadacnn", "xlmr")
-TIMED = (*COMPARED, "driver", "tables", "ratings", "commands")
-ON_PUBLIC_TABLES = ("scores", "portfolio", "texts")  # which run only when they are named
+TIMED = (*COMPARED, "driver", "cluster", "tables", "ratings", "commands")
+ON_PUBLIC_TABLES = (
+    "scores",
+    "deadlines",
+    "portfolio",
+    "texts",
+)  # which run only when they are named
 
 
 def main() -> None:

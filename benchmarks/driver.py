@@ -5,11 +5,10 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import psutil
@@ -18,11 +17,16 @@ from rich.console import Console
 
 from benchmarks.inputs import Options, people_task
 from benchmarks.measure import Measured, Row, command, scratch_folder
+from trainables.core.arrays import Arrays
+from trainables.core.pieces import NOTHING_MADE, Made, Piece
 from trainables.core.request import Request
+from trainables.core.space import Config
 from trainables.core.task import WorkerNeeds
 from trainables.core.trials import Budget, Curve, Outcome, Search
+from trainables.people.pieces import Configs
 from trainables.people.task import GPU_BUDGET, PeopleTask
-from trainables.search.cluster import connected
+from trainables.search.driver import drive
+from trainables.search.workers import Workers
 
 SEARCHES = 6
 SQLITE = "sqlite:///mlflow.db"
@@ -38,18 +42,23 @@ class Instant(PeopleTask):
         needs = super().worker_needs()
         return replace(needs, cpu_pack=needs.gpu_pack)
 
+    def make(self, piece: Piece, device: str) -> Arrays:
+        return {"nothing": np.zeros(0)} if piece.work else super().make(piece, device)
+
     def evaluate(
         self,
         search: Search,
-        configs: Sequence[Mapping[str, Any]],
+        configs: Configs,
         earlier: list[Curve],
         device: str,
+        made: Made = NOTHING_MADE,
     ) -> list[Outcome]:
         rng, protocol = np.random.default_rng(), self.protocol
         rows = protocol.cohort.rows_of(protocol.training_users(search.fold))
         curves = [dict(zip(range(1, 7), rng.random(6).tolist(), strict=True)) for _ in configs]
-        noise = rng.random((2, len(rows)), "f4")
-        return [Outcome("complete", c[6], c, {"steps": 6}, predictions=noise) for c in curves]
+        noise = rng.random((3, len(rows)), "f4")
+        chosen: Config = {"steps": 6} if "steps" in configs[0] else {}
+        return [Outcome("complete", c[6], c, chosen, predictions=noise) for c in curves]
 
 
 def run(options: Options) -> Iterator[Row]:
@@ -98,19 +107,18 @@ def _server(folder: Path) -> Iterator[str]:
             process.kill()
 
 
-def _seconds(trials: int, uri: str) -> float:
-    """Time it from a running Ray until MLflow has the last trial."""
-    request = Request("demo", methods=["metadacnn"], trials=trials, gpus_per_trial=0)
+def driven(kind: type[Instant], request: Request, uri: str) -> float:
+    """Time a study of this `kind`, from a running Ray until MLflow has the last trial."""
     usual = people_task(request)
-    task = Instant(**{field.name: getattr(usual, field.name) for field in fields(usual)})
-    with connected(None):
-        from trainables.search.driver import drive
-
+    task = kind(**{field.name: getattr(usual, field.name) for field in fields(usual)})
+    with Workers(request) as workers:
+        workers.start()
         start = time.perf_counter()
-        if not drive(task, request, Path.cwd(), uri, Console(quiet=True)).run_id:
+        if not drive(task, request, Path.cwd(), uri, Console(quiet=True), workers).run_id:
             sys.exit("MLflow did not record every trial")
         return time.perf_counter() - start
 
 
 if __name__ == "__main__":
-    print(_seconds(int(sys.argv[1]), sys.argv[2]))
+    asked = Request("demo", methods=["metadacnn"], trials=int(sys.argv[1]), gpus_per_trial=0)
+    print(driven(Instant, asked, sys.argv[2]))

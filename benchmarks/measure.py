@@ -48,7 +48,9 @@ class Row:
     def __str__(self) -> str:
         line = f"{self.work}, {self.unit}: {self.ours}"
         if self.peer:
-            line += f"\n    stock: {self.peer}\n    ratio: {self.ours.value / self.peer.value:.1f}×"
+            ratio = self.ours.value / self.peer.value
+            times_as_fast = 1 / ratio if self.unit == "s" else ratio
+            line += f"\n    stock: {self.peer}\n    ratio: {times_as_fast:.1f}×"
         return line
 
 

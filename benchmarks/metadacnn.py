@@ -7,12 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from benchmarks.inputs import Options, hazumi, people_task
 from benchmarks.measure import Measured, Row, command, cores, scratch_folder, step_rates
 from benchmarks.stock.metadacnn import Trainer, Users, settings_for
-from benchmarks.stock.study import Fold, Job
+from benchmarks.stock.study import METHOD, Job
 from trainables.core.hardware import best_device
 from trainables.core.request import Request
 from trainables.people.method import Member
@@ -23,36 +21,27 @@ from trainables.people.rows import TrainingSet
 from trainables.people.task import PeopleTask
 from trainables.search.waves import propose
 
-METHOD = "metadacnn"
-# Both sides train every trial for the same number of steps. Ours also refits, once a search.
-WORK = {
-    "tuned": {"inner_folds": 5, "steps": 150, "top": 1, "models": 1},
-    "extended": {"steps": 80, "top": 1, "models": 1},
-}
-NAMES = {"tuned": "the paper's inputs", "extended": "the default space"}
-TRIALS = {("cpu", "tuned"): 8, ("cpu", "extended"): 24, ("cuda", "extended"): 768}  # a search
+NAMES = {"extended": "the default space", "tuned": "the paper's inputs"}
+QUICK_TRIALS = 4
 
 
 def run(options: Options) -> Iterator[Row]:
     device = best_device()
-    for space, overrides in WORK.items():
+    for space, name in NAMES.items():
         with scratch_folder() as folder:
             data: dict[str, Any] = hazumi(options, folder)
-            task = people_task(Request(**data, methods=[METHOD], space=space, overrides=overrides))
-            task.budget = task.default_budget(device == "cuda")
+            request = Request(**data, methods=[METHOD], space=space)
+            task = people_task(request)
+            budget = task.budget = task.default_budget(device == "cuda")
             row, setting, sharers = _trainers(task, device, options.quick)
             yield row
-            trials = TRIALS.get((device, space), 0)
-            if options.quick:
-                trials = trials // 6 if space == "extended" else 0
-            if trials:
-                ours, seconds = _our_study(folder, data, space, trials)
-                peer = _stock_study(folder, task, setting, sharers, seconds)
-                fits = task.protocol.settings.inner_folds * task.budget.repeats * task.budget.seeds
-                work = (
-                    f"Whole study, {NAMES[space]}, {fits} fits × {overrides['steps']} steps a trial"
-                )
-                yield Row(work, "trials/min", ours, peer)
+            if options.quick and space != "extended":
+                continue
+            trials = QUICK_TRIALS if options.quick else budget.trials
+            ours = _our_study(folder, data, space, trials)
+            job = Job(request, trials, budget.seeds, budget.repeats, setting, sharers)
+            work = f"Whole nested study, {name}, {trials} trials a search"
+            yield Row(work, "s", ours, _stock_study(folder, job))
 
 
 def _trainers(task: PeopleTask, device: str, quick: bool) -> tuple[Row, dict[str, bool], int]:
@@ -100,41 +89,15 @@ def _stock_step(
     ).step
 
 
-def _our_study(
-    folder: Path, data: Mapping[str, str], space: str, trials: int
-) -> tuple[Measured, float]:
+def _our_study(folder: Path, data: Mapping[str, str], space: str, trials: int) -> Measured:
     options = {**data, "method": METHOD, "space": space, "trials": trials, "out": "study"}
     arguments = [f"--{name}={value}" for name, value in options.items()]
-    arguments += [f"--set={name}={value}" for name, value in WORK[space].items()]
     spent, _ = command(folder, "trainables.study", *arguments, cached=True)
     result = json.loads((folder / "study" / "summary.json").read_text())["methods"][METHOD]
-    return _per_minute(spent, result["trials"] - result["failed"]), spent.value
+    return replace(spent, how=f"held-out AUC {result['score']:.3f}")
 
 
-def _stock_study(
-    folder: Path, task: PeopleTask, setting: dict[str, bool], sharers: int, seconds: float
-) -> Measured:
-    """It runs for about as long as ours did, so that starting up weighs the same on both."""
-    splits = task.protocol.settings.inner_folds * task.budget.repeats
-    folds = [stock_fold(task, inner) for inner in range(splits)]
-    job = Job(folds, task.space.methods[METHOD], task.budget.seeds, setting, sharers, 0.9 * seconds)
+def _stock_study(folder: Path, job: Job) -> Measured:
     (folder / "job.pickle").write_bytes(pickle.dumps(job))
-    spent, printed = command(folder, "benchmarks.stock.study", "job.pickle")
-    return _per_minute(spent, int(printed.split()[-1]))
-
-
-def stock_fold(task: PeopleTask, inner: int) -> Fold:
-    cohort, split = task.protocol.cohort, task.splitter.inner("fold-1", inner, StandardInputs)
-    users = [user for user in split.held_out if task.protocol.scorable[user]]
-    rows = cohort.rows_of(np.array(users))
-    owner = np.repeat(users, np.diff(cohort.starts)[users])
-    tasks = [
-        (np.flatnonzero(own & ~cohort.query[rows]), np.flatnonzero(own & cohort.query[rows]))
-        for own in (owner == user for user in users)
-    ]
-    x = np.vstack([split.held_out[user].rows.x for user in users])
-    return Fold(split.training.once(oversample), x, cohort.label[rows], tasks)
-
-
-def _per_minute(spent: Measured, trials: int) -> Measured:
-    return replace(spent, value=60 * trials / spent.value, how=f"{trials} in {spent.value:.0f} s")
+    spent, printed = command(folder, "benchmarks.stock.study", "job.pickle", cached=True)
+    return replace(spent, how=f"held-out AUC {float(printed.split()[-1]):.3f}")

@@ -54,13 +54,17 @@ def read_problem(data: Path | None, name: str) -> Problem:
     return Problem(table, embedded(table["text"].tolist()))
 
 
+def study_options(problem: Problem) -> list[str]:
+    """Name the table t.csv, its columns' roles, and the study's folder s."""
+    roles = public_tables.roles(problem.table).items()
+    return ["--dataset=t.csv", "--out=s", *(f"--{role}={column}" for role, column in roles)]
+
+
 def run_ours(problem: Problem) -> dict[str, tuple[np.ndarray, float]]:
     """Time the whole command, to its report and model. Unlike a peer's, that includes embedding."""
-    roles = public_tables.roles(problem.table)
-    options = [part for role, column in roles.items() for part in (f"--{role}", column)]
     with scratch_folder() as folder:
         problem.table.to_csv(folder / "t.csv", index=False)
-        taken, _ = command(folder, "trainables.study", "--dataset", "t.csv", "--out", "s", *options)
+        taken, _ = command(folder, "trainables.study", *study_options(problem))
         rows = pd.read_csv(folder / "s" / "predictions.csv")
     if not np.array_equal(rows["query"], problem.query):
         raise AssertionError("our study scored other rows than the peers")

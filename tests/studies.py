@@ -5,11 +5,11 @@ from unittest import mock
 
 from rich.console import Console
 
-from trainables.core.folder import open_folder
+from trainables.core.folder import create_folder, holds_a_study, open_folder
 from trainables.core.request import Request
 from trainables.datasets.demo_ratings import demo_dialogues, demo_task
 from trainables.search import driver
-from trainables.search.resources import Allocation
+from trainables.search.allocation import Allocation
 from trainables.search.schedule import Schedule
 
 QUICK = {"folds": 2, "inner_folds": 2, "models": 2, "top": 2}
@@ -28,10 +28,15 @@ def small_task(data=None, methods=("kernel-ridge",), space="extended", seed=0, *
     return demo_task(request, data or demo_dialogues(10, 36))
 
 
-def open_schedule(task, path, trials, pack=4):
-    folder = open_folder(path, task.identity(), task.default_budget(False), trials)
+def open_schedule(task, path, trials, pack=12):
+    if not holds_a_study(path):
+        budget = task.default_budget(False)
+        create_folder(path, task.identity(), replace(budget, trials=trials or budget.trials))
+    folder = open_folder(path, trials)
     task.budget = folder.budget
-    return Schedule(task, folder, pack)
+    schedule = Schedule(task, folder)
+    schedule.pack = pack
+    return schedule
 
 
 def complete(task, path, trials=2):
@@ -46,17 +51,16 @@ def work_through(task, schedule, *_):
     assert schedule.finished
 
 
-def drive(task, out, uri, trials=2, run_jobs=work_through, request=None):
+def drive(task, out, uri, trials=2, run_jobs=work_through, request=None, deadline=None):
     """Run the whole driver, MLflow included."""
-    stand_ins = {
-        "check_request": mock.Mock(),
-        "uses_gpu": bool,
-        "live_nodes": list,
-        "run_jobs": run_jobs,
-    }
-    with mock.patch.multiple(driver, allocate=lambda *_: Allocation(1, 0, 4), **stand_ins):
-        request = request or Request("demo", trials=trials)
-        return driver.drive(task, request, out, uri, Console(quiet=True))
+    workers = mock.Mock(
+        use_gpu=lambda: False,
+        allocate=lambda *_: Allocation(1, 0, 12),
+        slots=lambda _: 1,
+        run=run_jobs,
+    )
+    request = request or Request("demo", trials=trials)
+    return driver.drive(task, request, out, uri, Console(quiet=True), workers, deadline)
 
 
 def findings(task, path, trials=2):

@@ -8,11 +8,10 @@ from small_sets import CONFIGS, plain_loss, small_set
 from studies import small_task
 
 from benchmarks import portfolio
-from benchmarks.metadacnn import stock_fold
 from benchmarks.peers import methods, texts
 from benchmarks.peers.problem import Problem
 from benchmarks.stock.metadacnn import Model, Users
-from benchmarks.stock.study import Job, score
+from benchmarks.stock.study import curve, prepared
 from trainables.datasets.demo_texts import demo_texts
 from trainables.people.oversampling import oversample
 
@@ -38,9 +37,10 @@ def test_a_stock_trial_scores_as_ours_does():
     task = small_task(methods=["metadacnn"], steps=40)
     config = CONFIGS[0] | {"beta": 3e-3, "tau": 0.5, "lambda": 0.1, "steps": 40}
     (ours,) = task.evaluate(task.searches()[0], [config], [], "cpu")
-    job = Job([stock_fold(task, k) for k in (0, 1)], {}, 2, {"padded": False, "bf16": False}, 1, 0)
+    folds = [prepared(task, "fold-1", k) for k in (0, 1)]
     torch.manual_seed(0)
-    assert 0.55 < score(config, job) == pytest.approx(ours.score, abs=0.06)
+    ((_, score),) = curve(config, folds, 2, {"padded": False, "bf16": False})
+    assert 0.55 < score == pytest.approx(ours.score, abs=0.06)
 
 
 def rated(users=10, rows=24):

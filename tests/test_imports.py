@@ -27,7 +27,7 @@ ALLOWED = {
     "text": TASKS,
     "datasets": {*TASKS, "people", "text"},
     "tracking": {*BASE, "tables"},
-    "search": {*BASE, "tracking"},
+    "search": {*BASE, "tables", "tracking"},
     "analysis": {*BASE, "labels", "tables", "tracking", "datasets"},
     "models": {*BASE, "tables", "people", "text", "tracking"},
     "run": {*BASE, "datasets", "search", "tracking", "analysis", "models"},

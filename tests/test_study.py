@@ -9,7 +9,6 @@ import signal
 import subprocess
 import sys
 import time
-from itertools import pairwise
 from pathlib import Path
 
 import mlflow
@@ -185,22 +184,19 @@ def test_a_shared_machine_with_one_core_a_long_tmpdir_and_an_ascii_terminal(tmp_
     machine = {"TMPDIR": str(long), "PYTHONIOENCODING": "ascii", "LOKY_MAX_CPU_COUNT": "1"}
     study = start(tmp_path, *STUDY[:-1], "é", "--method", "kernel-ridge,vnn", **machine)
 
-    def rays_folders():
+    def rays_arguments(start):
         with contextlib.suppress(psutil.Error):
             arguments = [own for child in study.children() for own in child.cmdline()]
-            return [own.partition("=")[2] for own in arguments if own.startswith("--temp_dir=")]
+            return [own.partition("=")[2] for own in arguments if own.startswith(start)]
 
-    scratch = Path(wait_until(rays_folders, study)[0])
+    scratch = Path(wait_until(lambda: rays_arguments("--temp_dir="), study)[0])
+    offered = wait_until(lambda: rays_arguments("--static_resource_list="), study)[0].split(",")
+    assert offered[offered.index("CPU") + 1] == "1"
     assert scratch.is_dir()
     output = finish(study)
     assert "?/report.html" in output
     assert "mlflow ui --backend-store-uri" in output
     assert not scratch.exists()
-
-    lines = (tmp_path / "é" / "optuna.journal").read_text().splitlines()
-    trials = [entry["user_attrs"] for entry in map(json.loads, lines) if "user_attrs" in entry]
-    packs = sorted({(own["started"], own["started"] + own["seconds"]) for own in trials})
-    assert all(later[0] >= earlier[1] for earlier, later in pairwise(packs))
 
 
 def test_the_text_demo_from_python(tmp_path, monkeypatch):
@@ -223,3 +219,33 @@ def test_the_text_demo_from_python(tmp_path, monkeypatch):
         "predictions.png",
     ):
         assert (results.out / "report" / name).stat().st_size
+
+
+AGAIN = """
+import sys
+from trainables.run import run_study
+
+results = run_study("demo", trials=6, overrides={"folds": "2", "steps": "10"}, out="s")
+print(len(results.predictions), {"ray.tune", "analysis.page"} & set(sys.modules))
+"""
+
+
+def test_a_finished_study_starts_no_ray_and_redoes_only_what_is_gone(undisturbed):
+    folder, dead = undisturbed[0], f"127.0.0.1:{free_port()}"  # joining it would never end
+    (folder / "again.py").write_text(AGAIN)
+    outputs = [folder / "s" / name for name in ("model/model.json", "report.html")]
+    times = [path.stat().st_mtime_ns for path in outputs]
+    output = finish(start(folder, "again", RAY_ADDRESS=dead))
+    assert output.endswith("960 set()\n")
+    assert output.partition("The study predicts")[2].startswith(
+        undisturbed[1].partition("The study predicts")[2]
+    )
+    assert [path.stat().st_mtime_ns for path in outputs] == times
+    check_mlflow(folder)
+
+    before = summary(folder)
+    for path in outputs:
+        path.unlink()
+    finish(start(folder, *STUDY, RAY_ADDRESS=dead))
+    assert all(path.exists() for path in outputs)
+    assert summary(folder) == before

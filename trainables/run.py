@@ -1,27 +1,30 @@
 """Run a study from Python. This is the one place that joins a task, the engine and the report."""
 
 import shlex
+import time
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from rich.console import Console
 
-from trainables.core.folder import default_path
+from trainables.core.durations import in_seconds
+from trainables.core.folder import default_path, holds_a_study
 from trainables.core.model_files import Model
 from trainables.core.names import check_names
 from trainables.core.request import Request
+from trainables.core.stamps import Stamp
 from trainables.core.task import Ablation, Task
 from trainables.core.terminal import print_results
 from trainables.datasets.catalogue import find_dataset
 from trainables.datasets.loading import prepare
 from trainables.errors import StudyError
 from trainables.models import load_model, predict
-from trainables.search.cluster import connected
+from trainables.search.pacing import Deadline
+from trainables.search.workers import Workers
 from trainables.tracking.passwords import without_password
 from trainables.tracking.uris import database_file, resolve_uri
 
@@ -50,52 +53,56 @@ class Results:
         return predict(self._model, rows, support)
 
 
-def run_study(dataset: Table, *, quiet: bool = False, **options: Any) -> Results:
-    """Run or resume a study. `options` are the fields of `Request`; bad input raises StudyError."""
+def run_study(
+    dataset: Table, *, quiet: bool = False, started: float | None = None, **options: Any
+) -> Results:
+    """Run or resume a study. `options` are the fields of `Request`; bad input raises StudyError.
+
+    The option `time` counts from this call, or from when `time.monotonic` read `started`.
+    """
+    started = started or time.monotonic()
     request = _request(dataset, options)
     published = find_dataset(request).published_groups
     console = Console(quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True)
     uri = resolve_uri(request.tracking_uri)
-    with ExitStack() as stack:
-        # Ray and MLflow take seconds to start, which a mistake in the request should not wait for.
-        start_ray = cache(lambda: stack.enter_context(connected(request.address)))
-
-        def has_gpu() -> bool:
-            start_ray()
-            from trainables.search.resources import check_request, uses_gpu
-
-            check_request(request.gpus_per_trial, request.wait)
-            return uses_gpu(request.gpus_per_trial)
-
-        task = prepare(request, has_gpu)
+    with Workers(request) as workers:
+        task = prepare(request, workers.use_gpu)
         for line in task.notes:
             console.print(line)
         ablations = asked_ablations(task, request.ablate)
         out = Path(request.out or default_path(task.identity())).absolute()
-        start_ray()
+        if not holds_a_study(out):
+            workers.start()  # so that they get ready while MLflow does
+        # MLflow takes seconds to import, which a mistake in the request should not wait for.
         from analysis.answer import answer
-        from analysis.page import write_report
         from trainables.search.driver import drive
         from trainables.tracking.overview import present
 
-        finished = drive(task, request, out, uri, console)
+        deadline = _deadline(request, started, 1 + len(ablations))
+        finished = drive(task, request, out, uri, console, workers, deadline)
         runs = [finished.run_id]
-        for ablation in ablations:
+        for number, ablation in enumerate(ablations):
             name = f"{ablation.name}={ablation.value}"
             console.print(f"\nAblation: {name}")
-            overrides = {**request.overrides, ablation.name: ablation.value}
+            variant = replace(
+                request, overrides={**request.overrides, ablation.name: ablation.value}
+            )
+            if deadline:  # a variant never gets more trials than the study that it is set beside
+                variant = replace(variant, trials=finished.summary.budget.trials)
+                deadline = _deadline(request, started, len(ablations) - number)
             try:
-                task = prepare(replace(request, overrides=overrides), has_gpu)
+                task = prepare(variant, workers.use_gpu)
             except StudyError as error:  # such as a modality that never varies within a user
                 console.print(f"Left out, because {error}")
                 continue
-            runs.append(drive(task, request, out / "ablations" / name, uri, console).run_id)
+            folder = out / "ablations" / name
+            runs.append(drive(task, variant, folder, uri, console, workers, deadline).run_id)
 
     sentences = answer(finished.summary, finished.tables)
     print_results(console, finished.summary, sentences, published)
     page = ""
     if all(runs):
-        report = write_report(uri, out, [run for run in runs if run])
+        report = _report(uri, out, [run for run in runs if run])
         page = present(uri, str(finished.run_id), finished.summary, sentences, report)
         console.print(f"Report: {report}")
     console.print(f"Model:  {out / 'model'}")
@@ -104,6 +111,26 @@ def run_study(dataset: Table, *, quiet: bool = False, **options: Any) -> Results
     scores = pd.DataFrame.from_dict(summary["methods"], orient="index")
     tables = _under_their_indexes(finished.tables, request)
     return Results(scores, tables, summary, out, finished.run_id, request.methods)
+
+
+def _deadline(request: Request, started: float, studies: int) -> Deadline | None:
+    """The next of so many `studies` gets an even share of the time that is left."""
+    if request.time is None:
+        return None
+    seconds, now = in_seconds(request.time), time.monotonic()
+    return Deadline(seconds, now + (started + seconds - now) / studies)
+
+
+def _report(uri: str, out: Path, runs: list[str]) -> Path:
+    page = out / "report.html"
+    summaries = [out / "summary.json", *out.glob("ablations/*/summary.json")]
+    stamp = Stamp(out / "arrays" / "report.stamp", runs, [*sorted(summaries), page, out / "report"])
+    if not stamp.holds():
+        from analysis.page import write_report
+
+        write_report(uri, out, runs)
+        stamp.write()
+    return page
 
 
 def _request(dataset: Table, options: dict[str, Any]) -> Request:

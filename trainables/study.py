@@ -1,6 +1,7 @@
 """Tune and compare models, with a held-out score for each. Run it again to resume."""
 
 import argparse
+import time
 from typing import Any
 
 from trainables.core.commands import short_errors
@@ -43,6 +44,11 @@ def parser() -> argparse.ArgumentParser:
     )
     add("--metric", metavar="NAME", help="to search for and report (default: by the label's kind)")
     add("--trials", type=int, metavar="N", help="in each search; a larger N extends a study")
+    add(
+        "--time",
+        metavar="90s|10m|2h",
+        help="for the whole command, which fits in what trials it can",
+    )
     add("--seed", type=int, metavar="N", help="of the folds and everything else (default: 0)")
     add("--out", metavar="DIR", help="the study's folder (default: under studies/)")
     add(
@@ -82,13 +88,14 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main() -> None:
+    started = time.monotonic()
     options = vars(parser().parse_args())
     options["overrides"] = dict(options.get("overrides", ()))
     with resumable("Finished trials"), short_errors():
         find_dataset(Request(**options))  # refuse a slip before the seconds that importing takes
         from trainables.run import run_study
 
-        run_study(**options)
+        run_study(**options, started=started)
 
 
 if __name__ == "__main__":

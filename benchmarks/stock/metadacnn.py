@@ -139,6 +139,13 @@ class Trainer:
         if self._average:
             self._average.update_parameters(self._model)
 
+    def train(self, steps: int) -> None:
+        for _ in range(steps):
+            self.step()
+
+    def weights(self) -> dict[str, Tensor]:
+        return {k: v.cpu() for k, v in (self._average or self._model).state_dict().items()}
+
     def predict(self, users: Users) -> np.ndarray:
         """Return the adapted log-odds, as (users, longest query)."""
         odds, *_ = (self._average or self._model)(users, np.arange(len(users.slots)))

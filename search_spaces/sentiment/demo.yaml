@@ -1,7 +1,7 @@
 # The extended space, cut down to finish in well under a minute on the synthetic corpus.
 format: 1
 extends: extended
-settings: {inner_folds: 2, models: 3}
+settings: {models: 3}
 methods:
   metadacnn:
     steps: {along: [10, 20, 30], published: [30, 60, 90]}

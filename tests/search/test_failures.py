@@ -12,14 +12,14 @@ from studies import complete, open_schedule, small_task
 from trainables.core.trials import Outcome, Search
 from trainables.errors import StudyError
 from trainables.search import tuning
+from trainables.search.allocation import Allocation
 from trainables.search.failures import is_out_of_memory, reason
 from trainables.search.jobs import Pack
-from trainables.search.resources import Allocation
 
 
 def test_a_score_that_is_no_number_fails_its_trial():
     class Flat:
-        def evaluate(self, search, configs, earlier, device):
+        def evaluate(self, search, configs, earlier, device, made):
             return [Outcome("complete", np.nan, {50: 0.1, 100: np.nan})]
 
     (trial,) = Pack(Search("m", "f"), 0, [{}], []).run(Flat(), "cpu")
@@ -28,7 +28,7 @@ def test_a_score_that_is_no_number_fails_its_trial():
 
 def test_a_pack_that_runs_out_of_memory_is_split_and_a_culprit_fails_alone():
     class Cramped:
-        def evaluate(self, search, configs, earlier, device):
+        def evaluate(self, search, configs, earlier, device, made):
             if len(configs) > 2:
                 raise MemoryError
             return [Outcome("complete", 1 / config["n"]) for config in configs]

@@ -6,7 +6,7 @@ from processes import finish, start
 from trainables.core.task import WorkerNeeds
 from trainables.errors import StudyError
 from trainables.search import resources
-from trainables.search.resources import Allocation, gpu_allocation
+from trainables.search.allocation import Allocation, gpu_allocation
 
 GIB = 2**30
 
@@ -46,3 +46,9 @@ def test_a_card_that_torch_cannot_use_stops_the_study_before_it_trains(tmp_path)
     assert last.startswith("error: torch")
     assert "cannot use the V100" in last
     assert not (tmp_path / "s" / "optuna.journal").exists()
+
+
+@pytest.mark.parametrize(("jobs_per_card", "fraction"), [(0, 1), (1, 1), (2, 0.5), (68, 0.25)])
+def test_few_jobs_are_spread_over_the_cards(jobs_per_card, fraction):
+    needs = WorkerNeeds(GIB, GIB // 8, 4, 64)
+    assert gpu_allocation(needs, 80 * GIB, None, jobs_per_card).gpus == fraction

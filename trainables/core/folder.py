@@ -1,6 +1,7 @@
 """The `--out` folder: which study it holds, and who may write to it."""
 
 import glob
+import shutil
 import uuid
 import zipfile
 from collections.abc import Iterator
@@ -31,6 +32,7 @@ class Manifest(BaseModel):
     id: str
     identity: dict[str, Any]  # see Identity.stored
     budget: Budget
+    seconds: float = 0  # the longest --time that it has been trained to its end under
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Folder:
     path: Path
     id: str
     budget: Budget
+    seconds: float  # see Manifest
 
     def save(self, name: str, arrays: Arrays) -> None:
         with replacing(self.file(name)) as partial:
@@ -46,6 +49,10 @@ class Folder:
     def load(self, name: str) -> Arrays:
         with np.load(self.file(name)) as stored:
             return dict(stored)
+
+    def remove(self, name: str) -> None:
+        """Delete a folder of arrays."""
+        shutil.rmtree(self.file(name).with_suffix(""), ignore_errors=True)
 
     def is_whole(self, name: str) -> bool:
         """Say whether the arrays are there, and match their checksums."""
@@ -63,10 +70,18 @@ class Folder:
 
     def with_new_id(self) -> "Folder":
         """Make it a study of its own from now on."""
-        manifest = _read_manifest(self.path)
-        manifest.id = uuid.uuid4().hex
+        return self._with(id=uuid.uuid4().hex)
+
+    def with_trials(self, trials: int) -> "Folder":
+        return self._with(budget=replace(self.budget, trials=trials))
+
+    def with_seconds(self, seconds: float) -> "Folder":
+        return self._with(seconds=seconds)
+
+    def _with(self, **changes: Any) -> "Folder":
+        manifest = _read_manifest(self.path).model_copy(update=changes)
         write_json(self.path / MANIFEST, manifest.model_dump())
-        return replace(self, id=manifest.id)
+        return replace(self, **changes)
 
     def file(self, name: str) -> Path:
         return self.path / "arrays" / f"{name}.npz"
@@ -98,7 +113,7 @@ def locked(path: Path, identity: Identity) -> Iterator[None]:
     except Timeout:
         raise StudyError(f"another process is running the study in {path}") from None
     with lock:
-        if (path / MANIFEST).exists():
+        if holds_a_study(path):
             _refuse_another_study(path, identity)
         elif taken := [name for name in OUTPUTS if (path / name).exists()]:
             raise StudyError(f"{path} is no study, yet holds {taken[0]}: choose another --out")
@@ -121,23 +136,27 @@ def _refuse_another_study(path: Path, identity: Identity) -> None:
         )
 
 
-def open_folder(path: Path, identity: Identity, budget: Budget, trials: int | None) -> Folder:
-    """Reopen the study or create it with `budget`, and raise its budget to `trials`."""
-    if (path / MANIFEST).exists():
-        manifest = _read_manifest(path)
-        if trials and trials < manifest.budget.trials:
-            raise StudyError(
-                f"{path} has a budget of {manifest.budget.trials} trials; "
-                "--trials can only extend it"
-            )
-    else:
-        manifest = Manifest(
-            format=FORMAT, id=uuid.uuid4().hex, identity=identity.stored(), budget=budget
-        )
-    if trials:
-        manifest.budget = replace(manifest.budget, trials=trials)
+def holds_a_study(path: Path) -> bool:
+    return (path / MANIFEST).exists()
+
+
+def create_folder(path: Path, identity: Identity, budget: Budget) -> Folder:
+    manifest = Manifest(
+        format=FORMAT, id=uuid.uuid4().hex, identity=identity.stored(), budget=budget
+    )
     write_json(path / MANIFEST, manifest.model_dump())
-    return Folder(path, manifest.id, manifest.budget)
+    return open_folder(path, None)
+
+
+def open_folder(path: Path, trials: int | None) -> Folder:
+    """Reopen the study, and raise its budget to `trials`."""
+    manifest = _read_manifest(path)
+    folder = Folder(path, manifest.id, manifest.budget, manifest.seconds)
+    if trials and trials < folder.budget.trials:
+        raise StudyError(
+            f"{path} has a budget of {folder.budget.trials} trials; --trials can only extend it"
+        )
+    return folder.with_trials(trials) if trials else folder
 
 
 def _read_manifest(path: Path) -> Manifest:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from trainables.core.durations import in_seconds
 from trainables.core.names import split_names
 from trainables.errors import StudyError
 
@@ -42,6 +43,7 @@ class Request:
     keep: Sequence[str] = ()
     metric: str | None = None
     upload_rows: bool = False
+    time: str | None = None
 
     # From Python, a DataFrame may stand in for the file `dataset`, and others for the other two.
     frame: Any = field(default=None, compare=False, repr=False)
@@ -51,6 +53,8 @@ class Request:
     def __post_init__(self) -> None:
         if self.trials is not None and not 1 <= self.trials <= MOST_TRIALS:
             raise StudyError(f"--trials must be from 1 to {MOST_TRIALS:,}, not {self.trials}")
+        if self.time is not None:
+            in_seconds(str(self.time))
         if self.gpus_per_trial and not 0.01 <= self.gpus_per_trial <= 1:
             raise StudyError(
                 f"--gpus-per-trial must be 0, or from 0.01 to 1, not {self.gpus_per_trial:g}: "

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,9 +10,12 @@ import pandas as pd
 
 from trainables.core.arrays import Arrays
 from trainables.core.identity import Identity
+from trainables.core.pieces import NOTHING_MADE, Made, Piece
 from trainables.core.space import Space, Value
 from trainables.core.summary import MethodResult, Summary
 from trainables.core.trials import Budget, Curve, Outcome, Search, State, Trial
+
+AS_FILES = ("predictions", "test_predictions")
 
 
 class Storable(Protocol):
@@ -37,6 +40,12 @@ class Costs:
     trial: float
     refit: float
     setup: float = 0.0  # what the search's first job does besides
+    share_if_common: float = (
+        1.0  # of a trial's work, when every search of the method has that trial
+    )
+    fresh_fits: float = (
+        0.0  # in the refit, which each prepare their data anew as a first trial does
+    )
 
 
 @dataclass(frozen=True)
@@ -50,7 +59,11 @@ class SearchResult[RefitT: Storable]:
 class Findings:
     summary: Summary
     tables: dict[str, pd.DataFrame]  # each becomes an artifact in MLflow
-    files: dict[str, pd.DataFrame] = field(default_factory=dict)  # CSV, in the study's folder
+
+    @property
+    def files(self) -> dict[str, pd.DataFrame]:
+        """Return the tables that are also CSV files in the study's folder, by their names there."""
+        return {f"{name}.csv": self.tables[name] for name in AS_FILES if name in self.tables}
 
 
 @dataclass(frozen=True)
@@ -70,6 +83,8 @@ class Task[RefitT: Storable](ABC):
     notes: list[str]  # what was understood of the data, for the user to read before training
     synthetic: bool
     budget: Budget  # the driver sets it, from the study's folder
+    # So many first trials are proposed from no labels, and alike in every search of a method.
+    common_trials = 0
 
     @property
     def inflated(self) -> bool:
@@ -116,12 +131,25 @@ class Task[RefitT: Storable](ABC):
         return None
 
     @abstractmethod
+    def scored_rows(self) -> int:
+        """Count the predictions that `conclude` scores, on which its time depends."""
+
+    def pieces(self, search: Search, configs: Sequence[Mapping[str, Any]]) -> Sequence[Piece]:
+        """List the shared work that a pack needs or, with no `configs`, that a refit does."""
+        return ()
+
+    def make(self, piece: Piece, device: str) -> Arrays:
+        """Make one of the task's own `pieces`, on a worker."""
+        raise NotImplementedError
+
+    @abstractmethod
     def evaluate(
         self,
         search: Search,
         configs: Sequence[Mapping[str, Any]],
         earlier: list[Curve],
         device: str,
+        made: Made = NOTHING_MADE,
     ) -> list[Outcome]:
         """Train a pack, on a worker. `earlier` has the curves of earlier waves, for pruning."""
 
@@ -136,7 +164,9 @@ class Task[RefitT: Storable](ABC):
         """Count the jobs that the refit is shared among. Each is stored as it ends."""
 
     @abstractmethod
-    def refit(self, search: Search, chosen: Sequence[Trial], part: int, device: str) -> RefitT:
+    def refit(
+        self, search: Search, chosen: Sequence[Trial], part: int, device: str, made: Made
+    ) -> RefitT:
         """Train the choice on the whole training side and predict the test side, on a worker."""
 
     @abstractmethod

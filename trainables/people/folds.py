@@ -1,5 +1,7 @@
 """Deal users, and items, into folds."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from sklearn.model_selection import KFold
 
@@ -10,6 +12,9 @@ from trainables.people.settings import MOST_FOLDS, Settings
 
 EVERYONE = "all"  # the fold whose search sees every user: it recommends, and is never a result
 ITEM_FOLDS = 3
+# With fewer outer folds, two of them leave too little to train on. With more, their pairs are more
+# fits than three inner folds for each search.
+SHARING_FOLDS = range(4, 8)
 
 
 def deal(members: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> list[np.ndarray]:
@@ -17,6 +22,17 @@ def deal(members: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> list
     distinct = np.unique(groups)
     dealt = KFold(folds, shuffle=True, random_state=seed).split(distinct)
     return [members[np.isin(groups, distinct[held])] for _, held in dealt]
+
+
+def are_even(sizes: Sequence[int]) -> bool:
+    """Say whether no fold has over twice its share of the users, as one from `--fold` may."""
+    return max(sizes) * len(sizes) <= 2 * sum(sizes)
+
+
+def usual_inner_folds(folds: dict[str, np.ndarray], otherwise: int) -> int:
+    """Where it saves work, each search's inner folds are the other outer folds."""
+    sizes = [len(users) for fold, users in folds.items() if fold != EVERYONE]
+    return len(sizes) - 1 if len(sizes) in SHARING_FOLDS and are_even(sizes) else otherwise
 
 
 def item_folds(item: np.ndarray, seed: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The nested protocol: who is trained on, who is held out, and what they are scored by."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,10 +10,20 @@ from trainables.core.seeds import derive
 from trainables.labels.kinds import LabelKind
 from trainables.labels.metric import Metric
 from trainables.people.data.cohort import Cohort
-from trainables.people.folds import EVERYONE, deal, item_folds
+from trainables.people.folds import EVERYONE, are_even, deal, item_folds
 from trainables.people.settings import Settings
 
 POOLED_WEIGHT = 0.5  # of the share of variance that is explained, beside a per-user score
+
+
+@dataclass(frozen=True)
+class InnerSplit:
+    """Its models are trained on some users, and score the rest. A search reads some of those."""
+
+    key: tuple[str | int, ...]  # which is the same in every search that has this split
+    training: np.ndarray
+    held_out: np.ndarray  # in rising order
+    validating: np.ndarray  # the held-out users that are among the search's training users
 
 
 @dataclass(frozen=True)
@@ -32,12 +42,51 @@ class Protocol:
     def training_users(self, fold: str) -> np.ndarray:
         return np.setdiff1d(self.cohort.own, self.folds[fold])
 
-    def validation_users(self, fold: str, inner: int) -> np.ndarray:
-        """Past the last inner fold, the training users are dealt afresh."""
-        count, users = self.settings.inner_folds, self.training_users(fold)
-        repeat, place = divmod(inner, count)
-        seed = derive(self.seed, fold, "deal", repeat)
-        return deal(users, self.cohort.kin[users], count, seed)[place]
+    @cached_property
+    def shares_splits(self) -> bool:
+        """Say whether a fold's inner folds are the other outer folds.
+
+        A model that is trained without two folds then validates on each for the other's search.
+        """
+        sizes = [len(self.folds[fold]) for fold in self.outer_folds]
+        return self.settings.inner_folds == len(sizes) - 1 and are_even(sizes)
+
+    def inner_splits(self, fold: str, repeats: int) -> int:
+        """Count them. Each repeat validates on every training user once."""
+        shared = self._shared_splits[fold]
+        return len(shared) + (repeats - bool(shared)) * self.settings.inner_folds
+
+    def inner_split(self, fold: str, inner: int) -> InnerSplit:
+        """Past any shared splits, the training users are dealt afresh for each repeat."""
+        shared, count = self._shared_splits[fold], self.settings.inner_folds
+        if inner < len(shared):
+            return shared[inner]
+        repeat, place = divmod(inner - len(shared), count)
+        users, seed = self.training_users(fold), derive(self.seed, fold, "deal", repeat)
+        held = deal(users, self.cohort.kin[users], count, seed)[place]
+        return InnerSplit((fold, inner), np.setdiff1d(users, held), held, held)
+
+    @cached_property
+    def _shared_splits(self) -> dict[str, list[InnerSplit]]:
+        folds = self.outer_folds
+        if not self.shares_splits:
+            return {fold: [] for fold in self.folds}
+        splits = {
+            fold: [self._without(fold, other, [other]) for other in folds if other != fold]
+            for fold in folds
+        }
+        # The search of everyone takes the folds two at a time. An odd one out goes with the first.
+        twos = [folds[k : k + 2] for k in range(0, len(folds), 2)]
+        splits[EVERYONE] = [
+            self._without(two[0], two[1] if len(two) == 2 else folds[0], two) for two in twos
+        ]
+        return splits
+
+    def _without(self, first: str, second: str, validating: Sequence[str]) -> InnerSplit:
+        held = np.union1d(self.folds[first], self.folds[second])
+        users = np.concatenate([self.folds[fold] for fold in validating])
+        key = tuple(sorted([first, second]))
+        return InnerSplit(key, np.setdiff1d(self.cohort.own, held), held, users)
 
     def item_folds(self) -> np.ndarray:
         """Return the fold of each own row's item."""

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from trainables.core.arrays import Arrays, under_prefix, with_prefix
+from trainables.core.pieces import Made
 from trainables.core.trials import Trial, tuned, untuned
 from trainables.people.blending.blend import Blend
 from trainables.people.blending.calibration import Calibrator
@@ -72,6 +73,7 @@ class Refitter:
     fold: str
     chosen: Sequence[Trial]
     device: str
+    made: Made
 
     def on_every_item(self, diagnostic: Diagnostic | None) -> Refit:
         fold, split = self.fold, self.splitter.outer(self.fold, self.method.preprocessor)
@@ -104,7 +106,7 @@ class Refitter:
 
     @property
     def _calibrator(self) -> Calibrator:
-        return self.splitter.calibrator(self.fold, self.method)
+        return self.splitter.calibrator(self.fold, self.method, self.made)
 
     def _pipeline(self, split: Split, trials: Sequence[Trial]) -> Pipeline:
         settings, calibrator = self.protocol.settings, self._calibrator

@@ -26,7 +26,7 @@ class Settings(LabelSettings):
 
     # Protocol
     folds: Annotated[int, Field(ge=2, le=MOST_FOLDS)] | Literal["leave-one-out"] = 5
-    inner_folds: int = Field(3, ge=2, le=20)
+    inner_folds: int = Field(3, ge=2, le=20)  # if it is not set, see `usual_inner_folds`
     support: Literal["balanced", "first", "rolling"] = "first"  # of held-out users
     support_size: int = Field(10, ge=0, le=100)
 

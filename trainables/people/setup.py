@@ -19,7 +19,7 @@ from trainables.labels.metric import Metric
 from trainables.people.data.cohort import assemble
 from trainables.people.data.corpus import Block, Corpus
 from trainables.people.data.features import modalities_of
-from trainables.people.folds import outer_folds
+from trainables.people.folds import outer_folds, usual_inner_folds
 from trainables.people.method import Method
 from trainables.people.methods import find_method
 from trainables.people.methods.own import OwnMethod
@@ -73,6 +73,9 @@ def build_task(
     cohort = assemble(settings, corpus, extra, tested)
     try:
         folds = outer_folds(cohort, corpus.folds, settings, seed)
+        if "inner_folds" not in space.settings:
+            inner_folds = usual_inner_folds(folds, settings.inner_folds)
+            settings = settings.model_copy(update={"inner_folds": inner_folds})
         protocol = Protocol(
             cohort, settings, corpus.kind, metric or corpus.kind.metric, folds, seed
         )

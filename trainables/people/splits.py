@@ -1,14 +1,18 @@
 """Prepare a split for a method: fit its preprocessor on the training side, and apply it to both."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
 
+from trainables.core.arrays import Arrays
+from trainables.core.pieces import NOTHING_MADE, Made
 from trainables.core.seeds import derive
 from trainables.people.blending.calibration import Calibrator
 from trainables.people.blending.terms import PersonalTerms
 from trainables.people.data.targets import training_target
 from trainables.people.method import Method
+from trainables.people.pieces import FoldsTerms
 from trainables.people.preprocessing.base import Preprocessor, RawTraining
 from trainables.people.preprocessing.grouped import GroupedInputs
 from trainables.people.protocol import Protocol
@@ -28,18 +32,17 @@ class Split:
 class Splitter:
     def __init__(self, protocol: Protocol) -> None:
         self._protocol = protocol
-        self._inner: dict[tuple[str, int, type[Preprocessor]], Split] = {}
+        self._inner: dict[tuple[Hashable, type[Preprocessor]], Split] = {}
         self._calibrators: dict[tuple[str, bool], Calibrator] = {}
 
     def inner(self, fold: str, inner: int, preprocessing: type[Preprocessor]) -> Split:
-        """Every pack of a search asks for the same few, so they are kept while they fit."""
-        key = fold, inner, preprocessing
+        """Every wave and method asks for the same few, so they are kept while they fit."""
+        users = self._protocol.inner_split(fold, inner)
+        key = users.key, preprocessing
         if key in self._inner:
             return self._inner[key]
-        protocol = self._protocol
-        held = protocol.validation_users(fold, inner)
-        users = np.setdiff1d(protocol.training_users(fold), held)
-        split = self._split(users, held, preprocessing, derive(protocol.seed, fold, inner, "pool"))
+        seed = derive(self._protocol.seed, *users.key, "pool")
+        split = self._split(users.training, users.held_out, preprocessing, seed)
         if (len(self._inner) + 1) * split.training.rows.x.nbytes < CACHE_BYTES:
             self._inner[key] = split
         return split
@@ -55,18 +58,24 @@ class Splitter:
             seed = derive(protocol.seed, fold, "items", item_fold)
         return self._split(users, protocol.folds[fold], preprocessing, seed, left_out)
 
-    def calibrator(self, fold: str, method: Method) -> Calibrator:
-        """A fold's personal terms are learnt once, on all its training users, for every method."""
-        protocol = self._protocol
-        is_personal = method.personal_terms and protocol.settings.personal != 0
-        key = fold, is_personal
+    def is_personal(self, method: Method) -> bool:
+        return method.personal_terms and self._protocol.settings.personal != 0
+
+    def personal_terms(self, fold: str) -> Arrays:
+        """They are learnt once, on all of a fold's training users, for every method."""
+        split = self.outer(fold, GroupedInputs)
+        return PersonalTerms.learn(split.preprocessor, split.training).save()
+
+    def calibrator(self, fold: str, method: Method, made: Made = NOTHING_MADE) -> Calibrator:
+        protocol, key = self._protocol, (fold, self.is_personal(method))
         if key not in self._calibrators:
             if len(self._calibrators) == CALIBRATORS:
                 del self._calibrators[next(iter(self._calibrators))]
             terms = None
-            if is_personal:
-                split = self.outer(fold, GroupedInputs)
-                terms = PersonalTerms.learn(split.preprocessor, split.training)
+            if self.is_personal(method):
+                arrays = made.get(FoldsTerms.of(fold).name) or self.personal_terms(fold)
+                # Ray's copies are read-only, which torch does not allow for.
+                terms = PersonalTerms.load({name: own.copy() for name, own in arrays.items()})
             self._calibrators[key] = Calibrator.of(protocol, protocol.training_users(fold), terms)
         return self._calibrators[key]
 

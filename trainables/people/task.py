@@ -7,6 +7,7 @@ from typing import Any
 
 from trainables.core.arrays import Arrays
 from trainables.core.identity import PROTOCOL, Identity, Version
+from trainables.core.pieces import NOTHING_MADE, Made, Piece
 from trainables.core.space import Space
 from trainables.core.summary import FORMAT, PeopleSettings, PeopleSummary, as_changes
 from trainables.core.task import Ablation, Costs, Findings, Task, WorkerNeeds
@@ -15,6 +16,7 @@ from trainables.people.ablations import ablation_groups
 from trainables.people.folds import EVERYONE, ITEM_FOLDS
 from trainables.people.method import Method
 from trainables.people.neural.network import ENCODER
+from trainables.people.pieces import Configs, FoldsTerms, InnerFit
 from trainables.people.protocol import Protocol
 from trainables.people.refit import Diagnostic, Refit, Refitter
 from trainables.people.scoring import tables
@@ -25,14 +27,13 @@ from trainables.people.selection import to_refit
 from trainables.people.splits import Splitter
 from trainables.people.stored_model import InputSchema, export
 from trainables.people.validation import Validator
-from trainables.tables.spreadsheets import predictions_as_file
 
 VERSION = Version(
-    4,
+    5,
     "held-out users' support no longer depends on their labels, kernel-ridge keeps no training "
-    "rows, and training and calibration changed with them",
+    "rows, and searches share their first trials and their fits",
 )
-CPU_BUDGET = Budget(trials=12, wave=4)
+CPU_BUDGET = Budget(trials=12, wave=12)
 GPU_BUDGET = Budget(trials=256, wave=64, seeds=4, repeats=2)
 
 
@@ -60,6 +61,10 @@ class PeopleTask(Task[Refit]):
     published: Mapping[str, float] = field(default_factory=dict)  # scores, by method
     diagnostic: Diagnostic | None = None
     budget: Budget = CPU_BUDGET
+
+    # A trial that TPE proposed from a fold's labels may never enter the search that this fold
+    # scores. So only trials that no labels suggested can share their fits.
+    common_trials = 36
 
     def __post_init__(self) -> None:
         self.splitter = Splitter(self.protocol)
@@ -89,26 +94,53 @@ class PeopleTask(Task[Refit]):
         # A network has six float32 copies of its first layer, and about 16 MB of activations.
         member_bytes = 6 * 4 * width * ENCODER[0] + 16_000_000
         seeds = self.budget.seeds
-        return WorkerNeeds(2**30, member_bytes * seeds, max(1, 4 // seeds), max(1, 256 // seeds))
+        return WorkerNeeds(2**30, member_bytes * seeds, max(1, 12 // seeds), max(1, 256 // seeds))
 
     def costs(self, search: Search) -> Costs:
         """The unit is the fit of one model."""
-        settings, parts = self.protocol.settings, self.refit_parts(search, [])
-        fits = settings.inner_folds * self.budget.repeats
-        if self.methods[search.method].seeded:
-            return Costs(fits * self.budget.seeds, (1 + parts) * settings.models)
-        return Costs(fits, parts * settings.top)
+        protocol, settings = self.protocol, self.protocol.settings
+        parts, repeats = self.refit_parts(search, []), self.budget.repeats
+        fits, share = protocol.inner_splits(search.fold, repeats), 1.0
+        if protocol.shares_splits:  # each with one other outer fold, and everyone's come free
+            paid = 0 if search.fold == EVERYONE else protocol.inner_splits(search.fold, 1) / 2
+            share = (paid + (repeats - 1) * settings.inner_folds) / fits
+        if not self.methods[search.method].seeded:
+            return Costs(fits, parts * settings.top, share_if_common=share, fresh_fits=parts)
+        untuned = search.fold != EVERYONE and self.space.is_searched(search.method)
+        refit = (parts + untuned) * settings.models
+        return Costs(fits * self.budget.seeds, refit, share_if_common=share, fresh_fits=parts)
+
+    def scored_rows(self) -> int:
+        recipes = 2 * len(self.methods) + 3  # each as it starts, and tuned, and the baseline
+        return recipes * len(self.protocol.cohort.label)
+
+    def pieces(self, search: Search, configs: Configs) -> list[Piece]:
+        pieces: list[Piece] = []
+        if self.splitter.is_personal(self.methods[search.method]):
+            pieces.append(FoldsTerms.of(search.fold))
+        if configs:
+            pieces += self._validator(search).fits(configs)
+        return pieces
+
+    def make(self, piece: Piece, device: str) -> Arrays:
+        if isinstance(piece, FoldsTerms):
+            return self.splitter.personal_terms(piece.fold)
+        assert isinstance(piece, InnerFit)
+        return self._validator(piece.search).fit(piece.inner, piece.configs, device)
 
     def evaluate(
         self,
         search: Search,
-        configs: Sequence[Mapping[str, Any]],
+        configs: Configs,
         earlier: list[Curve],
         device: str,
+        made: Made = NOTHING_MADE,
     ) -> list[Outcome]:
-        method, fold = self.methods[search.method], search.fold
-        validator = Validator(self.protocol, self.splitter, method, fold, self.budget, device)
-        return validator.outcomes(configs)
+        return self._validator(search).outcomes(configs, device, made)
+
+    def _validator(self, search: Search) -> Validator:
+        method = self.methods[search.method]
+        return Validator(self.protocol, self.splitter, method, search, self.budget)
 
     def select(
         self, search: Search, complete: Sequence[Trial], with_predictions: Callable[[Trial], Trial]
@@ -122,9 +154,11 @@ class PeopleTask(Task[Refit]):
             return 1 + ITEM_FOLDS
         return 1
 
-    def refit(self, search: Search, chosen: Sequence[Trial], part: int, device: str) -> Refit:
+    def refit(
+        self, search: Search, chosen: Sequence[Trial], part: int, device: str, made: Made
+    ) -> Refit:
         method = self.methods[search.method]
-        refitter = Refitter(self.protocol, self.splitter, method, search.fold, chosen, device)
+        refitter = Refitter(self.protocol, self.splitter, method, search.fold, chosen, device, made)
         if part == 0:
             return refitter.on_every_item(self.diagnostic)
         return refitter.without_items(part - 1)
@@ -157,8 +191,7 @@ class PeopleTask(Task[Refit]):
         }
         if self.diagnostic:
             every_table[self.diagnostic.table] = tables.measured(protocol, results, self.diagnostic)
-        files = {f"{name}.csv": predictions_as_file(table) for name, table in by_row.items()}
-        return Findings(self._summary(scorecard), every_table, files)
+        return Findings(self._summary(scorecard), every_table)
 
     def _summary(self, scorecard: Scorecard) -> PeopleSummary:
         protocol, cohort = self.protocol, self.protocol.cohort

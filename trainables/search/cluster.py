@@ -21,11 +21,30 @@ from trainables.errors import StudyError
 
 NETWORKED = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
 LONGEST_TMPDIR = 26  # Ray's sockets lie 77 bytes below it, and macOS allows their paths 103
+# Ray starts a process for each core, which can import these while the driver opens MLflow. On a
+# larger machine, most of them would only take up memory.
+PRELOADED, MOST_PRELOADED = ["torch", "sklearn.linear_model", "ray.tune"], 16
 
 
 def is_private() -> bool:
     """Say whether `connected` started a Ray of our own."""
     return os.environ.get(NETWORKED) == "0"
+
+
+def _is_ours_to_start(address: str | None) -> bool:
+    is_running = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+    return not is_running and (address or os.environ.get("RAY_ADDRESS") or "local") == "local"
+
+
+def may_have_a_gpu(address: str | None) -> bool:
+    """Say whether Ray could offer one. For a Ray of our own, ask as it would, without starting."""
+    if not _is_ours_to_start(address) or "RAY_OVERRIDE_RESOURCES" in os.environ:
+        return True
+    os.environ[NETWORKED] = "0"  # which Ray reads on import
+    from ray._private.accelerators import get_accelerator_manager_for_resource
+
+    manager = get_accelerator_manager_for_resource("GPU")
+    return bool(manager and manager.get_current_node_num_accelerators())
 
 
 @contextmanager
@@ -42,9 +61,11 @@ def connected(address: str | None) -> Iterator[None]:
     parent = tempfile.gettempdir()
     if len(os.fsencode(parent)) > LONGEST_TMPDIR:
         parent = "/tmp"
+    cores = cpu_count()  # Ray's own count ignores `taskset`
+    preloaded = {"preload_python_modules": PRELOADED if cores <= MOST_PRELOADED else []}
     with (
         tempfile.TemporaryDirectory(prefix="ray-", dir=parent, ignore_cleanup_errors=True) as own,
-        _joined(address, num_cpus=cpu_count(), _temp_dir=own),  # Ray's count ignores `taskset`
+        _joined(address, num_cpus=cores, _temp_dir=own, _system_config=preloaded),
     ):
         yield
 

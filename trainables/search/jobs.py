@@ -1,31 +1,71 @@
-"""The two kinds of work that a worker does. They are plain Python, which Ray only carries."""
+"""The three kinds of work that a worker does. They are plain Python, which Ray only carries."""
 
 import math
 import socket
 import time
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
 
 from trainables.core.arrays import Arrays
+from trainables.core.pieces import Made, Piece
 from trainables.core.task import Task
 from trainables.core.trials import Curve, Outcome, Search, Trial
 from trainables.search.failures import is_machines_failure, is_out_of_memory, reason
 
+SECONDS = "seconds to make"  # among a piece's arrays
+
+
+@dataclass
+class Making:
+    """It makes a piece, for the `search` that asked first."""
+
+    search: Search
+    piece: Piece
+
+    @property
+    def key(self) -> str:
+        return self.piece.name
+
+    def run(self, task: Task[Any], device: str) -> Arrays:
+        """Return nothing if it raises. A pack that needs it then halves it, to find the culprit."""
+        started = time.time()
+        try:
+            arrays = task.make(self.piece, device)
+        except Exception as error:
+            if is_machines_failure(error) and not is_out_of_memory(error):
+                raise
+            return {}
+        return arrays | {SECONDS: np.array(time.time() - started)}
+
 
 @dataclass
 class Pack:
-    """A pack trains configurations of one search together, as trials `first`, `first` + 1, ..."""
+    """A pack scores configurations of one search together, as trials `first`, `first` + 1, ..."""
 
     search: Search
     first: int
     configs: list[dict[str, Any]]
     earlier: list[Curve]
+    pieces: Sequence[Piece] = ()
+    made: Made = field(default_factory=dict)
+
+    @property
+    def key(self) -> str:
+        return f"{self.search} trial {self.first}"
+
+    def without_arrays(self) -> Self:
+        return replace(self, earlier=[], made={})
 
     def run(self, task: Task[Any], device: str) -> list[Trial]:
         """Raise only for a failure of the machine."""
         started = time.time()
         outcomes = self._evaluate(task, self.configs, device)
-        seconds = (time.time() - started) / len(self.configs)
+        fits = [own.name for own in self.pieces if own.name in self.made and not own.lasting]
+        in_pieces = sum(float(self.made[name][SECONDS]) for name in fits)
+        seconds = (time.time() - started + in_pieces) / len(self.configs)
         trials = []
         for number, (config, outcome) in enumerate(
             zip(self.configs, map(_checked, outcomes), strict=True), self.first
@@ -39,7 +79,7 @@ class Pack:
     ) -> list[Outcome]:
         """Halve a pack that raises, until it fits in memory or the culprit fails alone."""
         try:
-            return task.evaluate(self.search, configs, self.earlier, device)
+            return task.evaluate(self.search, configs, self.earlier, device, self.made)
         except Exception as error:
             may_fit_in_halves = is_out_of_memory(error) and len(configs) > 1
             if is_machines_failure(error) and not may_fit_in_halves:
@@ -57,13 +97,20 @@ class Refitting:
     search: Search
     chosen: list[Trial]
     part: int
+    pieces: Sequence[Piece] = ()
+    made: Made = field(default_factory=dict)
+
+    @property
+    def key(self) -> str:
+        return f"{self.search} refit {self.part}"
 
     def run(self, task: Task[Any], device: str) -> Arrays:
-        arrays: Arrays = task.refit(self.search, self.chosen, self.part, device).to_arrays()
+        refit = task.refit(self.search, self.chosen, self.part, device, self.made)
+        arrays: Arrays = refit.to_arrays()
         return arrays
 
 
-Job = Pack | Refitting
+Job = Making | Pack | Refitting
 
 
 def _checked(outcome: Outcome) -> Outcome:

@@ -1,49 +1,20 @@
-"""How a study shares out the cluster: what one pack asks for, and how many trials it holds."""
+"""The machines that Ray has or can start, and how a study shares them out."""
 
-import math
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import ray
 import yaml
 
-from trainables.core.names import counted
 from trainables.core.task import WorkerNeeds
 from trainables.errors import StudyError
+from trainables.search.allocation import Allocation, Resources, gpu_allocation
 from trainables.search.cards import card_bytes
 from trainables.search.cluster import is_private
 
-Resources = Mapping[str, float]
-
-MOST_PER_GPU = 4  # a fused pack keeps a card busy; more processes only cover each other's pauses
-USABLE = 0.85  # of a share: each process also holds a CUDA context
 NOMINAL_CARD = 16 * 2**30  # when Ray is told of a GPU that is not there
 LAUNCHER_CONFIG = "~/ray_bootstrap_config.yaml"  # `ray up` leaves it on the head
-
-
-@dataclass(frozen=True)
-class Allocation:
-    """Each worker gets these cores and this fraction of a card, and trains packs of this size."""
-
-    cpus: int
-    gpus: float
-    pack: int
-    promised: int = 0  # slots on workers that the autoscaler can start
-
-    def slots(self, nodes: Sequence[Resources]) -> int:
-        def on(node: Resources) -> int:
-            by_cpu = int(node.get("CPU", 0) // self.cpus)
-            if not self.gpus:
-                return by_cpu
-            return min(by_cpu, int(node.get("GPU", 0)) * int(1 / self.gpus + 1e-6))
-
-        return sum(map(on, nodes))
-
-    def __str__(self) -> str:
-        cores = counted(self.cpus, "CPU core", "CPU cores")
-        return f"{self.gpus:.3g} GPU and {cores}" if self.gpus else cores
 
 
 def live_nodes() -> list[Resources]:
@@ -93,31 +64,19 @@ def _known_nodes(patience: float) -> list[Resources]:
         time.sleep(1)
 
 
-def allocate(needs: WorkerNeeds, gpus_per_trial: float | None, patience: float) -> Allocation:
+def allocate(
+    needs: WorkerNeeds, jobs: int, gpus_per_trial: float | None, patience: float
+) -> Allocation:
     if uses_gpu(gpus_per_trial):
-        allocation = gpu_allocation(needs, _ask_for_card_bytes(patience), gpus_per_trial)
+        card = _ask_for_card_bytes(patience)
+        cards = max(int(sum(node.get("GPU", 0) for node in live_nodes())), 1)
+        allocation = gpu_allocation(needs, card, gpus_per_trial, jobs // cards)
     else:
         sizes = [int(node["CPU"]) for node in live_nodes() if node.get("CPU")]
         allocation = Allocation(
             min(sizes, default=1) if needs.whole_machine else 1, 0, needs.cpu_pack
         )
     return replace(allocation, promised=allocation.slots(promised_nodes()))
-
-
-def gpu_allocation(needs: WorkerNeeds, card: int, fraction: float | None) -> Allocation:
-    """Find the least fraction that holds a full pack, or else the largest pack that it holds."""
-    if fraction is None:
-        full = needs.base_bytes + needs.gpu_pack * needs.bytes_per_trial
-        sharers = min(max(int(card * USABLE // full), 1), MOST_PER_GPU)
-        fraction = math.floor(10_000 / sharers) / 10_000  # Ray counts in ten-thousandths
-    room = (card * fraction * USABLE - needs.base_bytes) // needs.bytes_per_trial
-    if room < 1:
-        needed = (needs.base_bytes + needs.bytes_per_trial) / USABLE
-        raise StudyError(
-            f"a trial needs about {needed / 2**30:.1f} GiB, but {fraction:g} of this GPU is "
-            f"{card * fraction / 2**30:.1f} GiB. Raise --gpus-per-trial, or use a larger card."
-        )
-    return Allocation(1, fraction, int(min(room, needs.gpu_pack)))
 
 
 def _ask_for_card_bytes(patience: float) -> int:

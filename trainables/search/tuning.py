@@ -6,19 +6,23 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from ray import tune
+from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
+from threadpoolctl import threadpool_limits
 
 from trainables.core.task import Task
 from trainables.errors import StudyError
+from trainables.search.allocation import Allocation
 from trainables.search.cards import card_bytes
 from trainables.search.failures import is_machines_failure, reason
-from trainables.search.jobs import Job, Pack
-from trainables.search.resources import Allocation, live_nodes
+from trainables.search.jobs import Job
+from trainables.search.resources import live_nodes
 from trainables.search.schedule import Schedule
 
 ATTEMPTS = 4  # of a job whose worker dies, or is replaced for a failure of its machine
@@ -44,6 +48,7 @@ class Worker(tune.Trainable):
     ) -> None:
         self.task, self.device, self.home = task, "cpu", home
         torch.set_num_threads(allocation.cpus)
+        threadpool_limits(allocation.cpus)  # NumPy may have been loaded before Ray set its limit
         if allocation.gpus and card_bytes():
             self.device = "cuda"
             # Ray's fractions are bookkeeping only.
@@ -75,6 +80,27 @@ class LastDeath(tune.Callback):
         self.cause = str(trial.get_error()).strip().rpartition("\n")[2][:300]
 
 
+class Keeper(FIFOScheduler):
+    """It keeps idle workers between waves. Tune would end each one that no job is waiting for.
+
+    Tune has no setting for that, so this raises the size of its private cache of actors.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._kept = 0
+        self._resize: Callable[[int], None] | None = None
+
+    def on_trial_add(self, tune_controller: Any, trial: Any) -> None:
+        cache = tune_controller._tune_controller._actor_cache
+        self._resize = partial(cache.increase_max, trial.placement_group_factory)
+
+    def keep(self, workers: int) -> None:
+        if self._resize:
+            self._resize(workers - self._kept)
+            self._kept = workers
+
+
 class JobSearcher(Searcher):
     """Tune's searcher hands out the schedule's jobs.
 
@@ -92,10 +118,10 @@ class JobSearcher(Searcher):
         super().__init__(metric="done", mode="max")
         self._schedule, self._allocation = schedule, allocation
         self._patience, self._on_turn = patience, on_turn
-        self.deaths = LastDeath()
+        self.deaths, self.keeper = LastDeath(), Keeper()
         self._out: dict[str, tuple[Job, Parcel]] = {}
         self._back: list[tuple[str, Any]] = []
-        self._losses: Counter[tuple[Any, ...]] = Counter()
+        self._losses: Counter[str] = Counter()
         self._looked, self._staffed, self._slots = 0.0, time.monotonic(), 0
 
     def __getstate__(self) -> dict[str, Any]:
@@ -113,14 +139,11 @@ class JobSearcher(Searcher):
         while self._back:
             self._record(*self._back.pop(0))
         self._watch_workers()
-        if self._schedule.finished:
-            return Searcher.FINISHED
-        # A job beyond the slots waits in Tune, which keeps an actor only for a job that waits.
-        if len(self._out) > self._slots:
-            return None
-        job = self._schedule.next_job()
+        # One job beyond the slots waits in Tune, so that a worker has its next one at once.
+        job = self._schedule.next_job() if len(self._out) <= self._slots else None
+        self.keeper.keep(self._slots if self._schedule.has_jobs_to_come else 0)
         if job is None:
-            return None
+            return Searcher.FINISHED if self._schedule.finished else None
         self._out[trial_id] = job, Parcel(job)
         return {"job": self._out[trial_id][1]}
 
@@ -134,9 +157,8 @@ class JobSearcher(Searcher):
         if result is not None:
             self._schedule.absorb(job, result)
             return
-        key = job.search, type(job), job.first if isinstance(job, Pack) else job.part
-        self._losses[key] += 1
-        if self._losses[key] == ATTEMPTS:
+        self._losses[job.key] += 1
+        if self._losses[job.key] == ATTEMPTS:
             raise StudyError(
                 f"a worker died {ATTEMPTS} times on {job.search} ({self.deaths.cause}). "
                 "Finished trials are kept: the same command resumes."
@@ -180,6 +202,7 @@ def run_jobs(
             tune.with_resources(worker, {"cpu": allocation.cpus, "gpu": allocation.gpus}),
             tune_config=tune.TuneConfig(
                 search_alg=searcher,
+                scheduler=searcher.keeper,
                 num_samples=-1,
                 reuse_actors=True,
                 trial_dirname_creator=lambda trial: trial.trial_id,

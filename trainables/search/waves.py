@@ -57,15 +57,23 @@ def thinned(history: list[FrozenTrial]) -> list[FrozenTrial]:
 
 
 def propose(
-    parameters: Mapping[str, Parameter], history: Sequence[FrozenTrial], count: int, seed: str
+    parameters: Mapping[str, Parameter],
+    history: Sequence[FrozenTrial],
+    count: int,
+    seed: str,
+    blind: bool = False,
 ) -> list[dict[str, Any]]:
-    """Propose the next `count` configurations. A shorter wave is the start of a longer one."""
+    """Propose the next `count` configurations. A shorter wave is the start of a longer one.
+
+    A `blind` wave is drawn at random, whatever the trials before it scored.
+    """
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler = optuna.samplers.TPESampler(seed=derive(seed, len(history)), n_startup_trials=4)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     searched = distributions(parameters)
-    # A published value outside its range is not among a trial's params, and tells TPE nothing.
-    study.add_trials(thinned([trial for trial in history if len(trial.params) == len(searched)]))
+    if not blind:
+        # A published value outside its range is not among a trial's params, and tells TPE nothing.
+        study.add_trials(thinned([own for own in history if len(own.params) == len(searched)]))
     fixed = {name: p.checkpoints or p.value for name, p in parameters.items()}
     configs = [fixed | study.ask(searched).params for _ in range(count)]
     if searched:

@@ -9,12 +9,12 @@ import numpy as np
 
 from trainables.core.arrays import Arrays
 from trainables.core.identity import PROTOCOL, Identity, Version
+from trainables.core.pieces import NOTHING_MADE, Made
 from trainables.core.space import Config, Space
 from trainables.core.summary import FORMAT, TextSettings, TextSummary, as_changes
 from trainables.core.task import Costs, Findings, SearchResult, Task, WorkerNeeds
 from trainables.core.trials import Budget, Curve, Outcome, Search, Trial
 from trainables.encoders.checkpoint import Checkpoint
-from trainables.tables.spreadsheets import predictions_as_file
 from trainables.text import costs
 from trainables.text.backbone import Backbone
 from trainables.text.effects import measure_effects
@@ -115,12 +115,17 @@ class TextTask(Task[Refit]):
     def speed(self, gpus: float) -> float:
         return costs.operations_a_second(gpus)
 
+    def scored_rows(self) -> int:
+        texts = sum(len(self.protocol.folds[fold]) for fold in self.protocol.scored_folds)
+        return texts * (len(self.methods) + 2)
+
     def evaluate(
         self,
         search: Search,
         configs: Sequence[Mapping[str, Any]],
         earlier: list[Curve],
         device: str,
+        made: Made = NOTHING_MADE,
     ) -> list[Outcome]:
         method = self._method(search)
         return [method.evaluate(search, config, earlier, device) for config in configs]
@@ -138,7 +143,9 @@ class TextTask(Task[Refit]):
             return 0
         return len(chosen) + 1 if search == Search(HEAD, FINAL) else len(chosen)
 
-    def refit(self, search: Search, chosen: Sequence[Trial], part: int, device: str) -> Refit:
+    def refit(
+        self, search: Search, chosen: Sequence[Trial], part: int, device: str, made: Made
+    ) -> Refit:
         method = self._method(search)
         if part < len(chosen):
             return method.refit(search, chosen, part, device)
@@ -206,5 +213,4 @@ class TextTask(Task[Refit]):
             label=self.label_column,
             columns=[self.text_column],
         )
-        files = {"predictions.csv": predictions_as_file(tables["predictions"])}
-        return Findings(summary, tables, files)
+        return Findings(summary, tables)

@@ -29,6 +29,7 @@ from trainables.tracking.trial_runs import KEY, PARENT, TrialRun, as_params
 from trainables.tracking.uris import ARTIFACTS, database_file
 
 BATCH = 500  # trials in one transaction
+REQUESTS = 8  # that a server gets at once
 SERVERS_DATABASE = "TRAINABLES_MLFLOW_DATABASE"  # the SQLite file of a server on this machine
 
 
@@ -154,6 +155,7 @@ class Tracker:
     def _write_waiting(self) -> None:
         """Whatever has piled up goes together, so the writer catches up when it is behind."""
         together: list[TrialRun] = []
+        apart: list[tuple[TrialRun, str | None]] = []
         while self._waiting and not self._closing:
             run = TrialRun.of(*self._waiting.popleft(), self._study, self._parent)
             run.tags.update(self._marks)
@@ -161,10 +163,22 @@ class Tracker:
             if stored is None and self._parent_row:
                 together.append(run)
             elif stored is None or stored.info.status == "RUNNING":
-                run.send(self._client, self._experiment, stored.info.run_id if stored else None)
+                apart.append((run, stored.info.run_id if stored else None))
+            if len(apart) == REQUESTS * 4 or not self._waiting:
+                self._send(apart)
+                apart = []
             if self._parent_row and together and (len(together) == BATCH or not self._waiting):
                 insert_runs(self._database, self._parent_row, together)
                 together = []
+
+    def _send(self, runs: list[tuple[TrialRun, str | None]]) -> None:
+        """Each run takes three requests, so several go at once, to hide a server's latency."""
+        with ThreadPoolExecutor(1 if database_file(self._uri) else REQUESTS) as senders:
+            sent = [
+                senders.submit(run.send, self._client, self._experiment, to) for run, to in runs
+            ]
+        for request in sent:
+            request.result()
 
     def _mended(self, stored: Run | None, run: TrialRun) -> Run | None:
         """Put a trial's run under today's parent, or return None if it must be written afresh."""

@@ -8,7 +8,7 @@ from small_sets import CONFIGS, HYPER, KIND, fit, plain_loss, small_set, trainin
 
 from trainables.people.method import Member
 from trainables.people.methods import METHODS
-from trainables.people.neural import trainer
+from trainables.people.neural import batches, trainer
 from trainables.people.neural.base import Neural
 from trainables.people.neural.metadacnn import contrastive_loss
 from trainables.people.neural.network import initialise
@@ -20,7 +20,9 @@ NEURAL = [name for name, method in METHODS.items() if isinstance(method, Neural)
 
 
 @pytest.mark.parametrize("name", NEURAL)
-def test_gradients_equal_the_plain_reference(name):
+@pytest.mark.parametrize("widest_to_mix", [0, 1000])
+def test_gradients_equal_the_plain_reference(name, widest_to_mix, monkeypatch):
+    monkeypatch.setattr(batches, "WIDEST_TO_MIX", widest_to_mix)
     method, data = METHODS[name], oversample(small_set())
     weights = initialise(method.widths(data), [1, 2], torch.float64, "cpu")
     hyper = {k: torch.tensor(v, dtype=torch.float64) for k, v in HYPER.items()}
@@ -84,9 +86,9 @@ def test_padding_to_one_shape_for_a_cuda_graph_changes_no_loss(name):
     tight, padded = (method.batches(data, np.random.default_rng(1), s) for s in (False, True))
     shapes = set()
     for _ in range(4):
-        batches = next(tight), next(padded)
-        shapes.add(tuple(t.shape for t in batches[1].tensors(torch.float64).values()))
-        losses = [method.loss(Step(weights, hyper, torch.tensor(data.x), b, KIND)) for b in batches]
+        both = next(tight), next(padded)
+        shapes.add(tuple(t.shape for t in both[1].tensors(torch.float64).values()))
+        losses = [method.loss(Step(weights, hyper, torch.tensor(data.x), b, KIND)) for b in both]
         torch.testing.assert_close(*losses)
     assert len(shapes) == 1
 

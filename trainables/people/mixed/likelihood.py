@@ -6,9 +6,11 @@ Each step looks at a bounded sample of the rows, so the cost does not grow with 
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from trainables.people.mixed.kernels import Kernel, Noise
 from trainables.people.mixed.observations import Observations
@@ -22,6 +24,8 @@ RELEVANCE_PRIOR, LATER_RELEVANCE_PRIOR, TASTE_PRIOR = 0.5, 3.0, 100.0  # precisi
 FIRST_SCALE = 0.74  # of every feature
 LEAST_NOISE = 0.002
 DEGREES = 10  # of freedom of a user's scale, so that the loudest users do not set the tastes
+ADAM: dict[str, Any] = {"beta1": 0.8, "beta2": 0.99, "eps": 1e-8, "weight_decay": 0.0}
+ADAM |= {"amsgrad": False, "maximize": False, "fused": True}
 
 
 class KernelValues(nn.Module):
@@ -160,9 +164,13 @@ def _likelihood_loss(covariance: Tensor, y: Tensor, sizes: Tensor | None = None)
 def _descend(
     parameters: Sequence[nn.Parameter], loss: Callable[[], Tensor], steps: int, rate: float
 ) -> None:
-    optimiser = torch.optim.Adam(parameters, rate, betas=(0.8, 0.99), fused=True)
+    """Adam is called as a function, since its class takes seconds to import torch's compiler."""
+    weights: list[Tensor] = list(parameters)
+    means, squares = ([torch.zeros_like(own) for own in weights] for _ in range(2))
+    counts = [torch.zeros(()) for _ in weights]
     for step in range(steps):
-        optimiser.param_groups[0]["lr"] = rate * (1 - step / (1.1 * steps))
-        optimiser.zero_grad()
-        loss().backward()
-        optimiser.step()
+        grads = torch.autograd.grad(loss(), weights, materialize_grads=True)
+        with torch.no_grad():
+            dense = [grad.contiguous() for grad in grads]  # the fused kernel ignores strides
+            falling = rate * (1 - step / (1.1 * steps))
+            adam(weights, dense, means, squares, [], counts, lr=falling, **ADAM)

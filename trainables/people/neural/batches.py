@@ -12,6 +12,9 @@ from trainables.people.oversampling import Episode, OversampledSet
 USERS = 8
 ROWS = 128
 UNUSED = 2.0  # the rank of padding: above every SMOTE ratio
+# Mixing a layer's outputs spares it the mixed rows, but copies each member's outputs and gradients.
+# That pays only for inputs that are wider than this.
+WIDEST_TO_MIX = 256
 
 
 @dataclass
@@ -59,8 +62,13 @@ class UserBatch(Batch):
     support: int
 
     def linear(self, function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
-        h = function(x.index_select(0, self.real))
-        return torch.cat([h, self.mix(h)])
+        real = x.index_select(0, self.real)
+        if x.shape[1] > WIDEST_TO_MIX:
+            return self._with_mixes(function(real))
+        return function(self._with_mixes(real))
+
+    def _with_mixes(self, real: Tensor) -> Tensor:
+        return torch.cat([real, self.mix(real)])
 
     def lay_out(self, h: Tensor, part: slice = slice(None)) -> Tensor:
         slots = self.slots[:, part]

@@ -72,7 +72,7 @@ def run_study(
         ablations = asked_ablations(task, request.ablate)
         out = Path(request.out or default_path(task.identity())).absolute()
         if not holds_a_study(out):
-            workers.start()  # so that they get ready while MLflow does
+            workers.start()  # which may refuse the request, before anything is written
         # MLflow takes seconds to import, which a mistake in the request should not wait for.
         from analysis.answer import answer
         from trainables.search.driver import drive

@@ -1,6 +1,7 @@
 """Tune and compare models, with a held-out score for each. Run it again to resume."""
 
 import argparse
+import gc
 import time
 from typing import Any
 
@@ -96,6 +97,7 @@ def main() -> None:
         from trainables.run import run_study
 
         run_study(**options, started=started)
+    gc.freeze()  # or Python spends seconds on leaving, to collect what the libraries imported
 
 
 if __name__ == "__main__":

@@ -40,12 +40,9 @@ class Costs:
     trial: float
     refit: float
     setup: float = 0.0  # what the search's first job does besides
-    share_if_common: float = (
-        1.0  # of a trial's work, when every search of the method has that trial
-    )
-    fresh_fits: float = (
-        0.0  # in the refit, which each prepare their data anew as a first trial does
-    )
+    share_if_common: float = 1.0  # of a trial's work, if each search of the method has that trial
+    fresh_fits: float = 0.0  # of the refit, which each prepare their data as a first trial does
+    voters: int = 1  # trials that the refit's work is for. A search that has fewer has less
 
 
 @dataclass(frozen=True)

@@ -105,7 +105,13 @@ class PeopleTask(Task[Refit]):
             paid = 0 if search.fold == EVERYONE else protocol.inner_splits(search.fold, 1) / 2
             share = (paid + (repeats - 1) * settings.inner_folds) / fits
         if not self.methods[search.method].seeded:
-            return Costs(fits, parts * settings.top, share_if_common=share, fresh_fits=parts)
+            return Costs(
+                fits,
+                parts * settings.top,
+                share_if_common=share,
+                fresh_fits=parts,
+                voters=settings.top,
+            )
         untuned = search.fold != EVERYONE and self.space.is_searched(search.method)
         refit = (parts + untuned) * settings.models
         return Costs(fits * self.budget.seeds, refit, share_if_common=share, fresh_fits=parts)

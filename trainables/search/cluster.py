@@ -21,9 +21,6 @@ from trainables.errors import StudyError
 
 NETWORKED = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
 LONGEST_TMPDIR = 26  # Ray's sockets lie 77 bytes below it, and macOS allows their paths 103
-# Ray starts a process for each core, which can import these while the driver opens MLflow. On a
-# larger machine, most of them would only take up memory.
-PRELOADED, MOST_PRELOADED = ["torch", "sklearn.linear_model", "ray.tune"], 16
 
 
 def is_private() -> bool:
@@ -62,10 +59,9 @@ def connected(address: str | None) -> Iterator[None]:
     if len(os.fsencode(parent)) > LONGEST_TMPDIR:
         parent = "/tmp"
     cores = cpu_count()  # Ray's own count ignores `taskset`
-    preloaded = {"preload_python_modules": PRELOADED if cores <= MOST_PRELOADED else []}
     with (
         tempfile.TemporaryDirectory(prefix="ray-", dir=parent, ignore_cleanup_errors=True) as own,
-        _joined(address, num_cpus=cores, _temp_dir=own, _system_config=preloaded),
+        _joined(address, num_cpus=cores, _temp_dir=own),
     ):
         yield
 

@@ -19,10 +19,10 @@ FINDINGS = "findings"  # among the study's arrays
 def conclude(task: Task[Any], schedule: Schedule) -> Findings:
     out = schedule.folder.path
     kept = out / "arrays" / FINDINGS
-    outputs = [out / name for name in ("optuna.journal", "summary.json", "model")]
+    outputs = [out / name for name in ("summary.json", "model")]
     outputs += [out / f"{name}.csv" for name in AS_FILES]
     # The notes have what a study's identity does not: how its file was read.
-    inputs = task.notes, task.space.name, task.space.overrides, task.budget
+    inputs = task.notes, task.space.name, task.space.overrides, task.budget, schedule.choices()
     stamp = Stamp(kept.with_suffix(".stamp"), inputs, [*outputs, kept])
     if stamp.holds():
         return _read(out, kept)

@@ -5,6 +5,7 @@ follows from the seconds that earlier trials took, and never from a score.
 """
 
 import time
+import timeit
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +21,7 @@ LARGER_FIT = 1.5  # a refit trains on more rows than a trial's fits do, and answ
 GRACE = 0.1  # of --time, after which training is stopped
 
 # What follows training takes these times, in units of `_python_seconds`.
-ENDING, A_SCORED_ROW, A_TRIAL = 700, 0.01, 0.15
+ENDING, A_SCORED_ROW, A_TRIAL = 240, 0.0033, 0.04
 
 
 @dataclass(frozen=True)
@@ -60,13 +61,12 @@ class Pacer:
         if self._round:
             expected = _wall(self._trials_seconds(rates, since, now), slots)
             slack = min(max((time.monotonic() - self._round[1]) / expected, SLACK[0]), SLACK[1])
-        refits = [self._refit_seconds(s, rates[s], own[0]) for s, own in trials.items()]
-        left = self._deadline.left() - _wall(refits, slots)
 
-        budget = now
+        budget, left = now, self._deadline.left()
         for more in range(now + 1, min(GROWTH * now, self._most) + 1):
             searching = self._trials_seconds(rates, now, more)
-            if slack * _wall(searching, slots) + self._ending(more) > left:
+            refits = [self._refit_seconds(s, rates[s], own[0], more) for s, own in trials.items()]
+            if slack * _wall(searching, slots) + _wall(refits, slots) + self._ending(more) > left:
                 break
             if any(searching):
                 budget = more
@@ -88,10 +88,11 @@ class Pacer:
             seconds.append(rate * work)
         return seconds
 
-    def _refit_seconds(self, search: Search, rate: float, first: Trial) -> float:
+    def _refit_seconds(self, search: Search, rate: float, first: Trial, budget: int) -> float:
         cost = self._schedule.costs[search]
         preparing = max(self._rate(search, [first]) - rate, 0)
-        return LARGER_FIT * (cost.refit * rate + cost.fresh_fits * preparing)
+        fits = cost.refit * min(budget / cost.voters, 1)
+        return LARGER_FIT * (fits * rate + cost.fresh_fits * preparing)
 
     def _ending(self, budget: int) -> float:
         trials = budget * len(self._schedule.ledgers)
@@ -105,6 +106,4 @@ def _wall(seconds: Sequence[float], slots: int) -> float:
 
 def _python_seconds() -> float:
     """Time a loop, since drawing the report is mostly Python's own work."""
-    started = time.thread_time()
-    sum(len(str(number)) for number in range(200_000))
-    return time.thread_time() - started
+    return min(timeit.repeat("sum(len(str(k)) for k in range(200_000))", number=1, repeat=3))

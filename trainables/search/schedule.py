@@ -127,6 +127,10 @@ class Schedule:
             self._record(job.search, result)
             self._discard_used_pieces(job)
 
+    def choices(self) -> list[str]:
+        """Name every refit, which says what each search chose."""
+        return [name for own in self.ledgers for name in self._refit_names(own, self._chosen(own))]
+
     def results(self) -> dict[Search, SearchResult[Any]]:
         results = {}
         for search, ledger in self.ledgers.items():

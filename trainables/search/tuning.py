@@ -14,7 +14,6 @@ import torch
 from ray import tune
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
-from threadpoolctl import threadpool_limits
 
 from trainables.core.task import Task
 from trainables.errors import StudyError
@@ -48,7 +47,6 @@ class Worker(tune.Trainable):
     ) -> None:
         self.task, self.device, self.home = task, "cpu", home
         torch.set_num_threads(allocation.cpus)
-        threadpool_limits(allocation.cpus)  # NumPy may have been loaded before Ray set its limit
         if allocation.gpus and card_bytes():
             self.device = "cuda"
             # Ray's fractions are bookkeeping only.
@@ -95,6 +93,13 @@ class Keeper(FIFOScheduler):
         cache = tune_controller._tune_controller._actor_cache
         self._resize = partial(cache.increase_max, trial.placement_group_factory)
 
+    def choose_trial_to_run(self, tune_controller: Any) -> None:
+        """Leave a free worker to the next new job.
+
+        Tune would give it to the oldest job that waits, and end the worker that is starting for
+        that one. Where jobs are shorter than a start, no second worker would ever be ready.
+        """
+
     def keep(self, workers: int) -> None:
         if self._resize:
             self._resize(workers - self._kept)
@@ -139,8 +144,7 @@ class JobSearcher(Searcher):
         while self._back:
             self._record(*self._back.pop(0))
         self._watch_workers()
-        # One job beyond the slots waits in Tune, so that a worker has its next one at once.
-        job = self._schedule.next_job() if len(self._out) <= self._slots else None
+        job = self._schedule.next_job() if len(self._out) < max(self._slots, 1) else None
         self.keeper.keep(self._slots if self._schedule.has_jobs_to_come else 0)
         if job is None:
             return Searcher.FINISHED if self._schedule.finished else None

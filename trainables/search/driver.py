@@ -136,8 +136,8 @@ def _train(
             refresh(staffed)
             if deadline and deadline.is_long_past and not schedule.finished:
                 raise StudyError(
-                    "--time ran out before every search had a trial and its refit. What is "
-                    "finished is kept: give it more time, and the same command resumes."
+                    "--time ran out before there was a model for every fold. What is finished is "
+                    "kept: run it again, with more time, to resume."
                 )
 
         workers.run(task, schedule, allocation, on_turn)

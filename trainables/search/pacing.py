@@ -17,7 +17,7 @@ from trainables.search.schedule import Schedule
 
 GROWTH = 4  # of the budget in one round at the most, since its first trials tell little of the rest
 SLACK = (1.1, 1.6)  # the least and the most by which a round outlasts its trials' own seconds
-LARGER_FIT = 1.5  # a refit trains on more rows than a trial's fits do, and answers more questions
+LARGER_FIT = 1.25  # a refit trains on more rows than a trial's fits do, and answers more questions
 GRACE = 0.1  # of --time, after which training is stopped
 
 # What follows training takes these times, in units of `_python_seconds`.
@@ -91,7 +91,10 @@ class Pacer:
     def _refit_seconds(self, search: Search, rate: float, first: Trial, budget: int) -> float:
         cost = self._schedule.costs[search]
         preparing = max(self._rate(search, [first]) - rate, 0)
-        fits = cost.refit * min(budget / cost.voters, 1)
+        voters: float = min(budget, cost.voters)
+        if self._schedule.ledgers[search].count == 1:  # which cannot tell fitting from preparing
+            voters = (1 + voters) / 2
+        fits = cost.refit * voters / cost.voters
         return LARGER_FIT * (fits * rate + cost.fresh_fits * preparing)
 
     def _ending(self, budget: int) -> float:

@@ -118,7 +118,7 @@ def _deadline(request: Request, started: float, studies: int) -> Deadline | None
     if request.time is None:
         return None
     seconds, now = in_seconds(request.time), time.monotonic()
-    return Deadline(seconds, now + (started + seconds - now) / studies)
+    return Deadline(seconds, started, now + (started + seconds - now) / studies)
 
 
 def _report(uri: str, out: Path, runs: list[str]) -> Path:

@@ -19,6 +19,7 @@ from trainables.labels.kinds import Binary, Classes, Graded
 from trainables.models import load_model, predict
 from trainables.people.preprocessing.standard import StandardInputs
 from trainables.search.waves import propose
+from trainables.tables.spreadsheets import predictions_as_file
 
 KINDS = ["binary", "graded", "classes"]
 
@@ -189,7 +190,7 @@ def test_a_class_that_one_user_has_alone_breaks_nothing(tmp_path):
     table.loc[[20, 21], "label"] = "=rare"
     found = study(tmp_path, table, "svc,metadacnn,kernel-ridge", steps=10)
     assert found.summary.methods["ensemble"].score > 0.7
-    assert found.files["predictions.csv"]["label"][20] == "'=rare"
+    assert predictions_as_file(found.tables["predictions"])["label"][20] == "'=rare"
 
 
 @pytest.mark.parametrize("kind", ["graded", "classes"])

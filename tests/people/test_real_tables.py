@@ -30,4 +30,4 @@ def test_a_public_table(real_data, tmp_path, name, kind, least):
     found = findings(prepare(request), tmp_path, trials=1)
     assert found.summary.label_kind == kind
     assert found.summary.methods["kernel-ridge"].score > least
-    assert found.files["predictions.csv"]["label"].tolist() == table["label"].tolist()
+    assert found.tables["predictions"]["label"].tolist() == table["label"].tolist()

@@ -40,7 +40,7 @@ def timed(tmp_path, monkeypatch):
     def run(seconds, trials=None):
         task = small_task(demo_dialogues(8, 24), folds=4, inner_folds=3, personal=0)
         start, uri = clock.now, f"sqlite:///{tmp_path}/mlflow.db"
-        deadline = seconds and Deadline(seconds, start + seconds)
+        deadline = seconds and Deadline(seconds, start, start + seconds)
         request = Request("demo", trials=trials)
         done = drive(task, tmp_path / "s", uri, None, work, request, deadline)
         (count,) = set(done.tables["trials"].groupby("fold").size())  # the same in every fold

@@ -168,7 +168,7 @@ def test_a_users_own_texts_on_any_scale_and_the_model_that_comes_out(tmp_path, t
     found = findings(task, tmp_path / "out")
     assert found.summary.methods[WHOLE].score > 0.4
     model = load_model(tmp_path / "out")
-    again = model.predict_texts(table["Tweet"].iloc[found.files["predictions.csv"]["row"]])
+    again = model.predict_texts(table["Tweet"].iloc[found.tables["predictions"]["row"]])
     np.testing.assert_allclose(again, found.tables["predictions"]["prediction"], atol=2)
     served = mlflow.pyfunc.load_model(str(tmp_path / "out" / "model"))
     assert len(served.predict(pd.DataFrame({"tweet": ["ko10", "", None, "NA"]}))) == 4

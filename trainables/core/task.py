@@ -58,9 +58,9 @@ class Findings:
     tables: dict[str, pd.DataFrame]  # each becomes an artifact in MLflow
 
     @property
-    def files(self) -> dict[str, pd.DataFrame]:
-        """Return the tables that are also CSV files in the study's folder, by their names there."""
-        return {f"{name}.csv": self.tables[name] for name in AS_FILES if name in self.tables}
+    def files(self) -> dict[str, str]:
+        """Name the tables that are also CSV files in the study's folder, and those files."""
+        return {name: f"{name}.csv" for name in AS_FILES if name in self.tables}
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,10 @@ class Task[RefitT: Storable](ABC):
 
     @abstractmethod
     def identity(self) -> Identity: ...
+
+    @abstractmethod
+    def particulars(self) -> object:
+        """Return all that `conclude` uses beyond the identity, such as names and row numbers."""
 
     @abstractmethod
     def searches(self) -> list[Search]: ...

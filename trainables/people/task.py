@@ -78,6 +78,10 @@ class PeopleTask(Task[Refit]):
         versions = {PROTOCOL: VERSION} | {name: m.version for name, m in self.methods.items()}
         return Identity(self.dataset, self.seed, data, self.protocol.settings, self.space, versions)
 
+    def particulars(self) -> object:
+        cohort = self.protocol.cohort
+        return self.schema, self.provenance, self.published, cohort.names, cohort.row
+
     def searches(self) -> list[Search]:
         return [Search(method, fold) for fold in self.protocol.folds for method in self.methods]
 

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+import joblib
 import pandas as pd
 
 from trainables.core.files import replacing, write_json
@@ -21,17 +22,16 @@ def conclude(task: Task[Any], schedule: Schedule) -> Findings:
     kept = out / "arrays" / FINDINGS
     outputs = [out / name for name in ("summary.json", "model")]
     outputs += [out / f"{name}.csv" for name in AS_FILES]
-    # The notes have what a study's identity does not: how its file was read.
-    inputs = task.notes, task.space.name, task.space.overrides, task.budget, schedule.choices()
+    inputs = joblib.hash([task.particulars(), task.space, task.budget, schedule.choices()])
     stamp = Stamp(kept.with_suffix(".stamp"), inputs, [*outputs, kept])
     if stamp.holds():
         return _read(out, kept)
 
     findings = task.conclude(schedule.results(), out / "model")
     write_json(out / "summary.json", findings.summary.stored())
-    for name, table in findings.files.items():
-        with replacing(out / name) as partial:
-            predictions_as_file(table).to_csv(partial, index=False)
+    for name, file in findings.files.items():
+        with replacing(out / file) as partial:
+            predictions_as_file(findings.tables[name]).to_csv(partial, index=False)
     schedule.folder.remove(FINDINGS)
     for name, table in findings.tables.items():
         with replacing(kept / f"{name}.parquet") as partial:

@@ -27,14 +27,15 @@ ENDING, A_SCORED_ROW, A_TRIAL = 240, 0.0033, 0.04
 @dataclass(frozen=True)
 class Deadline:
     seconds: float  # as --time has them
-    end: float  # by time.monotonic
+    started: float  # when the command did, by time.monotonic
+    end: float  # of this study's share of them
 
     def left(self) -> float:
         return self.end - time.monotonic()
 
     @property
     def is_long_past(self) -> bool:
-        return self.left() < -GRACE * self.seconds
+        return time.monotonic() > self.started + (1 + GRACE) * self.seconds
 
 
 class Pacer:

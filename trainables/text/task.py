@@ -75,6 +75,11 @@ class TextTask(Task[Refit]):
         versions |= {name: method.version for name, method in self.methods.items()}
         return Identity(self.dataset, self.seed, data, self.protocol.settings, self.space, versions)
 
+    def particulars(self) -> object:
+        protocol, columns = self.protocol, (self.text_column, self.label_column)
+        rows = self.row_numbers, protocol.rows.language, self.unlabelled_test_texts
+        return columns, rows, self.bands, protocol.kind, protocol.settings
+
     def searches(self) -> list[Search]:
         own = [Search(name, fold) for name in self.methods for fold in self.protocol.folds]
         return [*own, *map(experiment_search, self.protocol.experiments)]

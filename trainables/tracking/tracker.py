@@ -209,7 +209,7 @@ class Tracker:
                 path = Path(scratch, f"{name}.json")
                 table.to_json(path, orient="split", index=False, double_precision=15)
             self._client.log_artifacts(self._parent, scratch)
-        for name in ("summary.json", *findings.files):
+        for name in ("summary.json", *findings.files.values()):
             self._client.log_artifact(self._parent, str(out / name))
         trials = str(sum(result.trials for result in summary.methods.values()))
         if with_model:

@@ -60,12 +60,14 @@ def peak_memory() -> Iterator[dict[str, float]]:
     peak, over = {"memory": 0.0, "card": 0.0}, Event()
 
     def watch() -> None:
-        while not over.wait(1):
-            sizes = []
+        pause = 1.0
+        while not over.wait(pause):
+            sizes, start = [], time.thread_time()
             for process in psutil.Process().children(recursive=True):
                 with suppress(psutil.Error):
                     sizes.append(_size(process))
             peak["memory"] = max(peak["memory"], sum(sizes) / 1e9)
+            pause = max(1, 50 * (time.thread_time() - start))  # so that it takes 2% of a core
             if torch.cuda.is_available():
                 free, total = torch.cuda.mem_get_info()
                 peak["card"] = max(peak["card"], (total - free) / 1e9)

@@ -4,6 +4,7 @@ import json
 from types import SimpleNamespace
 
 import pytest
+from processes import finish, start
 from studies import drive, small_task
 
 from trainables.core.durations import in_seconds
@@ -39,14 +40,14 @@ def timed(tmp_path, monkeypatch):
 
     def run(seconds, trials=None):
         task = small_task(demo_dialogues(8, 24), folds=4, inner_folds=3, personal=0)
-        start, uri = clock.now, f"sqlite:///{tmp_path}/mlflow.db"
-        deadline = seconds and Deadline(seconds, start, start + seconds)
+        began, uri = clock.now, f"sqlite:///{tmp_path}/mlflow.db"
+        deadline = seconds and Deadline(seconds, began, began + seconds)
         request = Request("demo", trials=trials)
         done = drive(task, tmp_path / "s", uri, None, work, request, deadline)
         (count,) = set(done.tables["trials"].groupby("fold").size())  # the same in every fold
         stored = json.loads((tmp_path / "s" / "study.json").read_text())["budget"]["trials"]
         assert count == stored == done.summary.budget.trials
-        return count, clock.now - start
+        return count, clock.now - began
 
     return run
 
@@ -83,3 +84,26 @@ def test_a_time_is_read_as_it_is_typed(text, seconds):
 def test_a_time_that_is_unclear_is_refused(text):
     with pytest.raises(StudyError, match="such as 90s"):
         Request("demo", time=text)
+
+
+WITNESS = """
+import os
+class Model:
+    space = {"size": {"range": [1, 2]}}
+    def __init__(self, size=1):
+        self.size = size
+    def fit(self, x, y):
+        with open("workers", "a") as workers:
+            print(os.getpid(), file=workers)
+    def predict(self, x):
+        return self.size * x[:, 0]
+"""
+
+
+def test_the_command_goes_by_rounds_on_workers_that_last(tmp_path):
+    (tmp_path / "witness.py").write_text(WITNESS)
+    options = "--dataset demo --method witness:Model --set personal=0 --trials 17 --time 2h --out s"
+    study = start(tmp_path, "trainables.study", *options.split(), LOKY_MAX_CPU_COUNT="2")
+    assert "Expect it to end within" in finish(study)
+    assert json.loads((tmp_path / "s" / "summary.json").read_text())["budget"]["trials"] == 17
+    assert len(set((tmp_path / "workers").read_text().split())) <= 2

@@ -20,7 +20,7 @@ MEASURED = 0.15  # the share of the work after which its pace is worth telling
 def display(
     console: Console, schedule: Schedule, deadline: Deadline | None, is_forecast: bool
 ) -> Iterator[Callable[[bool], None]]:
-    """Yield the function that refreshes it, which takes whether any worker is alive.
+    """Yield the function that refreshes it, which takes whether any worker is at hand.
 
     Unless the study's time `is_forecast` already, it says what to expect once it has a measure.
     """
@@ -38,10 +38,14 @@ def display(
 
     def refresh(staffed: bool) -> None:
         """The estimate counts down between results: a refit can take an hour."""
-        nonlocal logged, seen, end, has_said
+        nonlocal began, logged, seen, end, has_said
         now, (done, total) = time.monotonic(), schedule.work()
-        if deadline:
+        if not staffed and done == resumed:
+            began = now  # the workers' start says nothing of their pace
+        if deadline and not schedule.finished:
             end = deadline.end
+        elif deadline:
+            end = now
         elif done > seen:
             seen, end = done, now + (now - began) * (total - done) / (done - resumed)
         if not has_said and done - resumed >= MEASURED * (total - resumed) > 0:
@@ -59,7 +63,7 @@ def display(
             console.print(progress.get_renderable())
             logged = now
 
-    refresh(True)
+    refresh(False)
     with progress:
         yield refresh
         refresh(True)

@@ -69,10 +69,13 @@ class Worker(tune.Trainable):
         return True
 
 
-class LastDeath(tune.Callback):
-    """Tune tells a searcher that a worker died, but only a callback why."""
+class Watcher(tune.Callback):
+    """Tune tells only a callback that a worker has started, and why one died."""
 
-    cause = ""
+    any_started, cause = False, ""
+
+    def on_trial_start(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        self.any_started = True
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
         self.cause = str(trial.get_error()).strip().rpartition("\n")[2][:300]
@@ -123,7 +126,7 @@ class JobSearcher(Searcher):
         super().__init__(metric="done", mode="max")
         self._schedule, self._allocation = schedule, allocation
         self._patience, self._on_turn = patience, on_turn
-        self.deaths, self.keeper = LastDeath(), Keeper()
+        self.watcher, self.keeper = Watcher(), Keeper()
         self._out: dict[str, tuple[Job, Parcel]] = {}
         self._back: list[tuple[str, Any]] = []
         self._losses: Counter[str] = Counter()
@@ -164,7 +167,7 @@ class JobSearcher(Searcher):
         self._losses[job.key] += 1
         if self._losses[job.key] == ATTEMPTS:
             raise StudyError(
-                f"a worker died {ATTEMPTS} times on {job.search} ({self.deaths.cause}). "
+                f"a worker died {ATTEMPTS} times on {job.search} ({self.watcher.cause}). "
                 "Finished trials are kept: the same command resumes."
             )
         self._schedule.retry(job)
@@ -175,7 +178,7 @@ class JobSearcher(Searcher):
             return
         alive = self._allocation.slots(live_nodes())
         self._looked, self._slots = now, max(alive, self._allocation.promised)
-        self._on_turn(alive > 0)
+        self._on_turn(alive > 0 and self.watcher.any_started)
         if alive:
             self._staffed = now
         elif now - self._staffed > self._patience:
@@ -214,7 +217,7 @@ def run_jobs(
             run_config=tune.RunConfig(
                 storage_path=scratch,
                 verbose=0,
-                callbacks=[searcher.deaths],
+                callbacks=[searcher.watcher],
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         ).fit()

@@ -16,6 +16,7 @@ from trainables.datasets.demo_ratings import demo_dialogues, demo_task
 from trainables.people.methods.kernel_ridge import KernelRidge
 from trainables.people.task import PeopleTask
 from trainables.search.jobs import Making
+from trainables.search.waves import propose
 
 SHARING = {"folds": 4, "inner_folds": 3, "personal": 0}
 DATA = demo_dialogues(8, 24)
@@ -147,3 +148,13 @@ def test_packs_of_the_same_configuration_do_not_lose_each_others_fits(tmp_path):
     schedule = open_schedule(task, tmp_path, 14, pack=1)
     work_through(task, schedule)
     assert len({score for _, score in trials(schedule, "all")}) <= 2
+
+
+def test_a_pack_shrinks_until_its_fits_scores_can_travel(monkeypatch):
+    task = small_task(DATA, methods=["vnn"], **SHARING)
+    assert task.worker_needs().cpu_pack == 12
+    (config,) = propose(task.space.methods["vnn"], [], 2, "seed")[1:]
+    pieces = task.pieces(Search("vnn", "fold-1"), [config | {"steps": (1, 2, 3, 4, 5, 6)}])
+    sent = sum(task.make(piece, "cpu")["0"].nbytes for piece in pieces)
+    monkeypatch.setattr("trainables.people.task.SCORES_BYTES", 5 * sent)
+    assert 1 < task.worker_needs().cpu_pack <= 5

@@ -65,6 +65,8 @@ def test_a_study_uses_its_time_and_only_more_time_extends_it(timed):
 
 def test_trials_that_are_asked_for_limit_it(timed):
     assert timed(10_000, trials=3)[0] == 3
+    assert timed(10_000, trials=3) == (3, 0)
+    assert timed(10_000, trials=5)[0] == 5
 
 
 def test_too_little_time_stops_it_and_keeps_what_is_done(timed):

@@ -32,7 +32,7 @@ class Manifest(BaseModel):
     id: str
     identity: dict[str, Any]  # see Identity.stored
     budget: Budget
-    seconds: float = 0  # the longest --time that it has been trained to its end under
+    seconds: float = 0  # the last --time that it used up
 
 
 @dataclass(frozen=True)

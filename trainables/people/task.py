@@ -1,5 +1,6 @@
 """The per-user study as the engine's task: a search for each outer fold, and one for everyone."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -35,6 +36,7 @@ VERSION = Version(
 )
 CPU_BUDGET = Budget(trials=12, wave=12)
 GPU_BUDGET = Budget(trials=256, wave=64, seeds=4, repeats=2)
+SCORES_BYTES = 2**28  # that a pack is sent by the driver, at the most
 
 
 @dataclass(frozen=True)
@@ -97,8 +99,16 @@ class PeopleTask(Task[Refit]):
         width = self.protocol.settings.components or self.protocol.cohort.raw.shape[1]
         # A network has six float32 copies of its first layer, and about 16 MB of activations.
         member_bytes = 6 * 4 * width * ENCODER[0] + 16_000_000
-        seeds = self.budget.seeds
-        return WorkerNeeds(2**30, member_bytes * seeds, max(1, 12 // seeds), max(1, 256 // seeds))
+        seeds, most = self.budget.seeds, SCORES_BYTES // self._scores_bytes()
+        on_cpu, on_gpu = (max(1, min(members // seeds, most)) for members in (12, 256))
+        return WorkerNeeds(2**30, member_bytes * seeds, on_cpu, on_gpu)
+
+    def _scores_bytes(self) -> int:
+        """Bound what one trial's fits give: two float32 scores of a row at each checkpoint."""
+        parameters = [own for method in self.space.methods.values() for own in method.values()]
+        checkpoints = max([1, *(len(own.checkpoints) for own in parameters)])
+        scores = len(self.protocol.cohort.label) * math.prod(self.protocol.kind.shape)
+        return 8 * checkpoints * scores * (1 + self.budget.repeats)
 
     def costs(self, search: Search) -> Costs:
         """The unit is the fit of one model."""

@@ -50,7 +50,8 @@ def drive(
         folder = _open(task, request, out, tracker, workers, deadline)
         may_send_rows = request.upload_rows or tracker.is_local()
         schedule = _tracked_schedule(task, folder, tracker)
-        if not schedule.finished or (deadline and deadline.seconds > folder.seconds):
+        has_more_time = deadline is not None and deadline.seconds > folder.seconds
+        if not schedule.finished or (has_more_time and not _is_at_limit(task, request)):
             _train(task, request, schedule, console, workers, deadline)
         with console.status("Scoring, and saving the model") as status:
             findings = conclude(task, schedule)
@@ -141,8 +142,13 @@ def _train(
                 )
 
         workers.run(task, schedule, allocation, on_turn)
-    if deadline:
+    if deadline and not _is_at_limit(task, request):  # so the time was spent
         schedule.folder = schedule.folder.with_seconds(deadline.seconds)
+
+
+def _is_at_limit(task: Task[Any], request: Request) -> bool:
+    limit = request.trials or task.trials_asked()
+    return limit is not None and task.budget.trials >= limit
 
 
 def _run_name(task: Task[Any]) -> str:

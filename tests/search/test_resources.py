@@ -45,7 +45,7 @@ def test_a_card_that_torch_cannot_use_stops_the_study_before_it_trains(tmp_path)
     last = finish(study, 1).splitlines()[-1]
     assert last.startswith("error: torch")
     assert "cannot use the V100" in last
-    assert not (tmp_path / "s" / "optuna.journal").exists()
+    assert not (tmp_path / "s" / "arrays").exists()
 
 
 @pytest.mark.parametrize(("jobs_per_card", "fraction"), [(0, 1), (1, 1), (2, 0.5), (68, 0.25)])

@@ -5,11 +5,13 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
 from studies import QUICK, findings
 
 from trainables.core.request import Request
 from trainables.datasets.loading import prepare
 from trainables.errors import StudyError
+from trainables.people.scoring.evaluation import overall_scores
 from trainables.tables.label_checks import refuse_codes
 from trainables.tables.ordering import time_order
 
@@ -296,3 +298,14 @@ def test_a_test_file_that_copies_a_training_user_is_refused(tmp_path):
     table[:80].assign(person="new " + table["person"]).to_csv(tmp_path / "test.csv", index=False)
     with pytest.raises(StudyError, match="the user new p00 repeats the rows and labels of p00"):
         task_of(table, tmp_path, test=tmp_path / "test.csv")
+
+
+def test_copies_of_users_do_not_narrow_an_interval(tmp_path):
+    table = coins(0)
+    doubled = HAZARDS["users under two names"](table, np.random.default_rng(0))
+    widths = []
+    for own in (table, doubled):
+        protocol = task_of(own, tmp_path).protocol
+        scores = overall_scores(protocol, expit(protocol.cohort.raw[:, 0]), protocol.cohort.own)
+        widths.append([np.ptp(scores.interval), np.ptp(scores.pooled["pooled_auc"].interval)])
+    assert widths[1] == pytest.approx(widths[0], rel=0.2)

@@ -118,7 +118,13 @@ class Protocol:
     def query_of(self, users: np.ndarray) -> "Query":
         cohort, rows = self.cohort, self.cohort.rows_of(users)
         scored = cohort.query[rows]
-        return Query(scored, rows[scored], cohort.label[rows[scored]], cohort.owners(users)[scored])
+        user = cohort.owners(users)[scored]
+        return Query(scored, rows[scored], cohort.label[rows[scored]], user, self.kin_of(users))
+
+    def kin_of(self, users: np.ndarray) -> np.ndarray:
+        """Number users alike where they copy one another, which is known of own users alone."""
+        kin = self.cohort.kin
+        return kin[users] if (users < len(kin)).all() else users
 
 
 @dataclass(frozen=True)
@@ -129,11 +135,12 @@ class Query:
     rows: np.ndarray  # their places in the cohort
     label: np.ndarray  # of the scored rows
     user: np.ndarray  # of the scored rows, counting from 0
+    kin: np.ndarray  # of each user: see `Protocol.kin_of`
 
     @property
     def clusters(self) -> np.ndarray:
-        """Number the users as `user` does, but skip any who has no scored row."""
-        return np.unique(self.user, return_inverse=True)[1]
+        """Number each scored row's user from 0, for a bootstrap. A user's copies count as one."""
+        return np.unique(self.kin[self.user], return_inverse=True)[1]
 
     def score(self, metric: Metric, predictions: np.ndarray) -> float:
         """`predictions` has all of the users' rows."""

@@ -1,6 +1,7 @@
 """Score held-out predictions, which have every row of the cohort. Nothing is chosen after this."""
 
 import numpy as np
+import pandas as pd
 
 from trainables.core.summary import Score, Scores
 from trainables.labels.intervals import mean_interval, pooled_gain, pooled_score, score_on_new_items
@@ -25,7 +26,9 @@ def overall_scores(protocol: Protocol, predictions: np.ndarray, users: np.ndarra
     beside = {metric.name: pooled(metric) for metric in protocol.kind.pooled_metrics}
     if protocol.metric.per_user:
         per_user = user_scores(protocol, predictions, users)
-        interval = mean_interval(per_user, protocol.metric.bounds)
+        interval = mean_interval(
+            pd.Series(per_user).groupby(query.kin).mean(), protocol.metric.bounds
+        )
         own = Score(score=float(np.nanmean(per_user)), interval=interval)
     else:
         own = beside.get(protocol.metric.name) or pooled(protocol.metric)
